@@ -1,0 +1,153 @@
+package batcher
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"bronzed/schemas"
+)
+
+// Reason is why a batch was sealed. Only Size promises that no bronze or vault
+// file is below MinSize.
+type Reason string
+
+// The reasons.
+const (
+	Size     Reason = "size"
+	Cap      Reason = "cap" // the batch as a whole is as large as it may get
+	Age      Reason = "age"
+	Revoke   Reason = "revoke"
+	Shutdown Reason = "shutdown"
+)
+
+// Batch is one range of offsets in each of some partitions, and the files that
+// hold their rows. It is not safe for concurrent use.
+type Batch struct {
+	ID       string
+	Origin   Origin
+	Opened   time.Time
+	Deadline time.Time // when to seal it for its age
+
+	Ranges      []Range
+	Quarantined map[string]int64 // rows by reason
+
+	// Set by Seal.
+	Reason Reason
+	Files  []*File
+
+	batcher *Batcher
+	lanes   []*lane
+	rangeOf map[int32]int // partition to index in Ranges
+}
+
+// Range is the offsets from Start up to End, of which some held records.
+type Range struct {
+	Partition   int32
+	Start, End  int64
+	LeaderEpoch int32 // at End-1, or -1 if the broker has none
+	Records     int64
+	Bytes       int64 // of the records' keys and values
+}
+
+// Add writes rows, each lane on a core of its own. After an error, the batch
+// can only be closed.
+func (b *Batch) Add(rows *schemas.Rows) error {
+	quarantine := &rows.Lanes[len(rows.Lanes)-1]
+	start, reasons := 0, &quarantine.Columns[0]
+	for _, end := range reasons.Ends {
+		b.Quarantined[string(reasons.Bytes[start:end])]++
+		start = end
+	}
+	return b.eachLane(
+		func(i int) bool { return rows.Lanes[i].Len > 0 },
+		func(i int) error { return b.lanes[i].add(&rows.Lanes[i]) })
+}
+
+// Cover extends the batch over offsets whose rows have all been added.
+func (b *Batch) Cover(next Range) error {
+	i, ok := b.rangeOf[next.Partition]
+	if !ok {
+		b.rangeOf[next.Partition] = len(b.Ranges)
+		b.Ranges = append(b.Ranges, next)
+		return nil
+	}
+	r := &b.Ranges[i]
+	if next.Start != r.End {
+		return fmt.Errorf("batch %s has partition %d up to offset %d, and cannot go on at %d", b.ID, r.Partition, r.End, next.Start)
+	}
+	r.End, r.LeaderEpoch, r.Records, r.Bytes = next.End, next.LeaderEpoch, r.Records+next.Records, r.Bytes+next.Bytes
+	return nil
+}
+
+// Full returns the reason to seal the batch for its size, or "".
+func (b *Batch) Full() Reason {
+	var total int64
+	files, ripe, unripe := 0, false, false
+	for _, l := range b.lanes {
+		for _, file := range l.finished {
+			total += file.Bytes
+		}
+		if l.open == nil {
+			continue
+		}
+		total, files = total+l.open.sink.size, files+len(l.finished)+1
+		if l.open.sink.size >= b.batcher.opts.MinSize {
+			ripe = true
+		} else if l.Name != schemas.QuarantineLane {
+			unripe = true
+		}
+	}
+	switch {
+	case ripe && !unripe:
+		return Size
+	case total >= maxBatchBytes || files >= maxBatchFiles:
+		return Cap
+	}
+	return ""
+}
+
+// Seal finishes and verifies the files.
+func (b *Batch) Seal(reason Reason) error {
+	err := b.eachLane(
+		func(i int) bool { return b.lanes[i].open != nil },
+		func(i int) error { return b.lanes[i].cut() })
+	if err != nil {
+		return err
+	}
+	b.Reason = reason
+	slices.SortFunc(b.Ranges, func(a, b Range) int { return cmp.Compare(a.Partition, b.Partition) })
+	for _, l := range b.lanes {
+		b.Files = append(b.Files, l.finished...)
+	}
+	return nil
+}
+
+// Close frees the batch's space in the spool.
+func (b *Batch) Close() {
+	// Nothing can be lost by a failure here: the files are shipped or unwanted.
+	for _, l := range b.lanes {
+		for _, file := range l.finished {
+			_ = file.sink.file.Close()
+		}
+		if l.open != nil {
+			_ = l.open.sink.file.Close()
+		}
+	}
+}
+
+// eachLane runs do side by side for the lanes that have work.
+func (b *Batch) eachLane(hasWork func(lane int) bool, do func(lane int) error) error {
+	errs := make([]error, len(b.lanes))
+	var running sync.WaitGroup
+	for i, l := range b.lanes {
+		if hasWork(i) {
+			running.Go(func() { errs[i] = l.guard(func() error { return do(i) }) })
+		}
+	}
+	running.Wait()
+	return errors.Join(errs...)
+}

@@ -1,0 +1,89 @@
+// Package batcher writes rows to Parquet files on local disk, and decides when
+// a file is cut and when a batch is sealed.
+package batcher
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"bronzed/schemas"
+)
+
+// Options bound a batch.
+type Options struct {
+	SpoolDir         string
+	MinSize, MaxSize int64 // of a finished file
+	MaxAge           time.Duration
+}
+
+const (
+	maxRowGroupBytes = 32_000_000
+	minRowGroupBytes = 4_000
+	// A lane that fills slowly must not keep a batch open, and the spool
+	// growing, for ever.
+	maxBatchBytes = 2_000_000_000
+	maxBatchFiles = 200 // each holds a file descriptor
+)
+
+// Batcher opens the batches of one source.
+type Batcher struct {
+	source  string
+	opts    Options
+	formats []*format // for each lane
+}
+
+// New returns a Batcher, having checked that it can write to the spool.
+func New(c *schemas.Contract, opts Options) (*Batcher, error) {
+	b := &Batcher{source: c.Name, opts: opts}
+	for _, lane := range c.Lanes() {
+		format, err := newFormat(lane)
+		if err != nil {
+			return nil, fmt.Errorf("derive the Parquet schema of lane %s: %w", lane.Name, err)
+		}
+		b.formats = append(b.formats, format)
+	}
+	probe, err := newSink(opts.SpoolDir)
+	if err != nil {
+		return nil, err
+	}
+	return b, probe.file.Close()
+}
+
+// rowGroupBytes is small enough that a file cut one row group short of MaxSize
+// has passed MinSize.
+func (b *Batcher) rowGroupBytes() int64 {
+	return min(maxRowGroupBytes, max(minRowGroupBytes, (b.opts.MaxSize-b.opts.MinSize)/3))
+}
+
+// RowsBytes is how much to give Batch.Add at a time. Rows are never split, so
+// larger portions make file sizes coarser.
+func (b *Batcher) RowsBytes() int { return int(min(1<<20, b.rowGroupBytes()/4)) }
+
+// Origin is what every row of a batch is stamped with.
+type Origin struct {
+	Stream, Topic string
+	Revision      int64
+}
+
+// Open starts a batch whose first record arrived at the given time.
+func (b *Batcher) Open(origin Origin, arrived time.Time) *Batch {
+	var random [6]byte
+	_, _ = rand.Read(random[:]) // never fails
+	opened := arrived.UTC().Truncate(time.Microsecond)
+	batch := &Batch{
+		ID:          opened.Format("20060102T150405Z-") + hex.EncodeToString(random[:]),
+		Origin:      origin,
+		Opened:      opened,
+		Quarantined: map[string]int64{},
+		// Sealing a little early leaves time to publish within MaxAge.
+		Deadline: arrived.Add(b.opts.MaxAge - min(b.opts.MaxAge/10, 5*time.Second)),
+		batcher:  b,
+		rangeOf:  map[int32]int{},
+	}
+	for _, format := range b.formats {
+		batch.lanes = append(batch.lanes, &lane{format: format, batch: batch})
+	}
+	return batch
+}

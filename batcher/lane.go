@@ -1,0 +1,91 @@
+package batcher
+
+import (
+	"fmt"
+	"path"
+	"time"
+
+	"bronzed/schemas"
+)
+
+// lane is one lane's files in one batch.
+type lane struct {
+	*format
+	batch    *Batch
+	open     *fileWriter // nil before the first row and after the last
+	finished []*File
+}
+
+func (l *lane) add(block *schemas.Block) error {
+	size, groupLimit := int64(block.Size()), l.batch.batcher.rowGroupBytes()
+	if l.open != nil && l.open.groupBytes+size > groupLimit {
+		if err := l.open.closeRowGroup(); err != nil {
+			return err
+		}
+		// The next row group might not compress at all.
+		if l.open.sizeWith(max(size, groupLimit)) > l.batch.batcher.opts.MaxSize {
+			if err := l.cut(); err != nil {
+				return err
+			}
+		}
+	}
+	if l.open == nil {
+		if err := l.startFile(); err != nil {
+			return err
+		}
+	}
+	return l.open.write(block, size)
+}
+
+func (l *lane) startFile() error {
+	sink, err := newSink(l.batch.batcher.opts.SpoolDir)
+	if err != nil {
+		return err
+	}
+	b, key := l.batch, l.nextKey()
+	l.open = &fileWriter{format: l.format, key: key, sink: sink, stamp: map[string]any{
+		schemas.Stream:     b.Origin.Stream,
+		schemas.Revision:   b.Origin.Revision,
+		schemas.Topic:      b.Origin.Topic,
+		schemas.LaneName:   l.Name,
+		schemas.BatchID:    b.ID,
+		schemas.SourceFile: key,
+		schemas.IngestedAt: b.Opened.UnixMicro(),
+	}}
+	return nil
+}
+
+func (l *lane) nextKey() string {
+	source := l.batch.batcher.source
+	folder := path.Join("bronze", source, l.Name)
+	if l.Name == schemas.VaultLane || l.Name == schemas.QuarantineLane {
+		folder = path.Join(l.Name, source)
+	}
+	return fmt.Sprintf("%s/%s/%s-%d.parquet", folder, l.batch.Opened.Format(time.DateOnly), l.batch.ID, len(l.finished))
+}
+
+func (l *lane) cut() error {
+	file, err := l.open.finish()
+	if err != nil {
+		return err
+	}
+	l.open, l.finished = nil, append(l.finished, file)
+	return nil
+}
+
+// guard runs a step of writing. Arrow's writer drops some I/O errors and
+// panics on others, so the sink's own record of them comes first.
+func (l *lane) guard(step func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the Parquet writer panicked: %v", cause)
+		}
+		if l.open != nil && l.open.sink.err != nil {
+			err = l.open.sink.err
+		}
+		if err != nil {
+			err = fmt.Errorf("write lane %s to the spool %s: %w", l.Name, l.batch.batcher.opts.SpoolDir, err)
+		}
+	}()
+	return step()
+}

@@ -1,0 +1,118 @@
+package ledger
+
+import (
+	"crypto/rand"
+	"maps"
+	"time"
+)
+
+// FormatVersion is the version of the entries, drafts and receipts that this
+// release writes, and the highest it reads.
+const FormatVersion = 1
+
+// Kind says what an entry records.
+type Kind string
+
+// The kinds. A stream, a gap and a key raise the epoch.
+const (
+	KindBatch  Kind = "batch"
+	KindStream Kind = "stream" // a stream was opened
+	KindGap    Kind = "gap"    // offsets were lost to retention
+	KindKey Kind = "key" // tokens are made with another vault key from here on
+	KindAccept Kind = "accept" // a person accepted the gaps so far
+)
+
+// Entry is one step in a source's history, and the whole state after it.
+type Entry struct {
+	Format int       `json:"format"`
+	Number int64     `json:"number"` // counts from 1
+	Kind   Kind      `json:"kind"`
+	ID     string    `json:"id"` // tells a writer whether an entry is its own; for a batch, the batch's
+	Time   time.Time `json:"time"`
+
+	// Epoch rises when batches in flight must be void.
+	Epoch int64 `json:"epoch"`
+	// Revision is stamped on rows. Of rows with one identity, the highest counts.
+	Revision int64 `json:"revision"`
+	// LastEvent is the number of the latest earlier entry that is not a batch, or 0.
+	LastEvent int64  `json:"last_event"`
+	Stream    Stream `json:"stream"`
+	// KeyFingerprint names the vault key that tokens are made with, if any.
+	KeyFingerprint string `json:"key_fingerprint,omitempty"`
+	// Next is each partition's first offset not yet accounted for. One that is absent is at 0.
+	Next map[int32]int64 `json:"next"`
+	// LeaderEpochs holds the leader epoch at Next-1, where known. It shows a log that was truncated and has regrown.
+	LeaderEpochs map[int32]int32 `json:"leader_epochs,omitempty"`
+
+	Note  string  `json:"note,omitempty"` // why an event happened
+	Batch *Batch  `json:"batch,omitempty"`
+	Lost  []Range `json:"lost,omitempty"` // of a gap
+}
+
+// Stream is one life of one topic, within which an offset names one record for good.
+type Stream struct {
+	ID      string `json:"id"`
+	Cluster string `json:"cluster"`
+	Topic   string `json:"topic"`
+	TopicID string `json:"topic_id,omitempty"` // old brokers have none
+}
+
+// Batch is what a batch's entry adds.
+type Batch struct {
+	Opened      time.Time        `json:"opened"`
+	SealReason  string           `json:"seal_reason"`
+	Ranges      []Range          `json:"ranges"`
+	Files       []File           `json:"files"`
+	Quarantined map[string]int64 `json:"quarantined,omitempty"` // rows by reason
+}
+
+// Range is the offsets from Start up to, but without, End.
+type Range struct {
+	Partition int32 `json:"partition"`
+	Start     int64 `json:"start"`
+	End       int64 `json:"end"`
+	// Records is less than the offsets where markers, aborted records or compaction took some.
+	Records int64 `json:"records,omitempty"`
+	Bytes   int64 `json:"bytes,omitempty"`
+}
+
+// File is a Parquet file of a batch.
+type File struct {
+	Key     string `json:"key"`
+	InVault bool   `json:"in_vault,omitempty"`
+	Lane    string `json:"lane"`
+	Rows    int64  `json:"rows"`
+	Bytes   int64  `json:"bytes"`
+	SHA256  string `json:"sha256"`
+}
+
+// Successor returns an entry to follow e, with e's state. The zero Entry stands
+// for an empty ledger.
+func (e *Entry) Successor(kind Kind) *Entry {
+	next := &Entry{
+		Format: FormatVersion, Number: e.Number + 1, Kind: kind, ID: rand.Text(), Time: time.Now().UTC(),
+		Epoch: e.Epoch, Revision: e.Revision, LastEvent: e.latestEvent(), Stream: e.Stream, KeyFingerprint: e.KeyFingerprint,
+		Next: map[int32]int64{}, LeaderEpochs: map[int32]int32{},
+	}
+	maps.Copy(next.Next, e.Next)
+	maps.Copy(next.LeaderEpochs, e.LeaderEpochs)
+	if kind != KindBatch && kind != KindAccept {
+		next.Epoch++
+	}
+	return next
+}
+
+func (e *Entry) latestEvent() int64 {
+	if e.Kind == KindBatch {
+		return e.LastEvent
+	}
+	return e.Number
+}
+
+// Records counts the batch's Kafka records, and their bytes.
+func (b *Batch) Records() (count, bytes int64) {
+	for _, r := range b.Ranges {
+		count, bytes = count+r.Records, bytes+r.Bytes
+	}
+	return count, bytes
+}

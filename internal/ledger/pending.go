@@ -1,0 +1,119 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"bronzed/internal/store"
+)
+
+// Draft is a batch's entry to be. It is written before the batch's files and
+// deleted after them, so that whoever finds them can tell what they are.
+type Draft struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	Base   int64  `json:"base"` // the last entry seen; the batch's own can only come later
+	Epoch  int64  `json:"epoch"`
+	Batch  *Batch `json:"batch"`
+	// LeaderEpochs holds the leader epoch at the end of each range, where known.
+	LeaderEpochs map[int32]int32 `json:"leader_epochs,omitempty"`
+}
+
+// Follows reports whether the batch may be the next entry after last.
+func (d *Draft) Follows(last *Entry) bool {
+	for _, r := range d.Batch.Ranges {
+		if last.Next[r.Partition] != r.Start {
+			return false
+		}
+	}
+	return last.Epoch == d.Epoch
+}
+
+// OvertakenBy reports whether the batch can never get in after e. It holds for
+// every entry after e too, and first holds for the batch's own entry, if any.
+func (d *Draft) OvertakenBy(e *Entry) bool {
+	if e.Epoch != d.Epoch {
+		return e.Epoch > d.Epoch // offsets of different epochs cannot be compared
+	}
+	for _, r := range d.Batch.Ranges {
+		if e.Next[r.Partition] > r.Start {
+			return true
+		}
+	}
+	return false
+}
+
+// EntryAfter returns the batch's entry, given that it Follows last.
+func (d *Draft) EntryAfter(last *Entry) *Entry {
+	entry := last.Successor(KindBatch)
+	entry.ID, entry.Batch = d.ID, d.Batch
+	for _, r := range d.Batch.Ranges {
+		entry.Next[r.Partition] = r.End
+		delete(entry.LeaderEpochs, r.Partition)
+		if epoch, known := d.LeaderEpochs[r.Partition]; known {
+			entry.LeaderEpochs[r.Partition] = epoch
+		}
+	}
+	return entry
+}
+
+// PendingFolder is where, in both stores, each unfinished batch has a folder.
+func (l *Ledger) PendingFolder() string { return "pending/" + l.source + "/" }
+
+// PendingKey returns where a batch's file waits to be published.
+func (l *Ledger) PendingKey(batchID string, file File) string {
+	return l.PendingFolder() + batchID + "/" + file.Lane + "-" + path.Base(file.Key)
+}
+
+// DraftKey returns where a batch's draft is, in the main store.
+func (l *Ledger) DraftKey(batchID string) string { return l.PendingFolder() + batchID + "/draft.json" }
+
+// WriteDraft stores a draft. It is safe to repeat.
+func (l *Ledger) WriteDraft(ctx context.Context, draft *Draft) error {
+	return ignoreExists(createJSON(ctx, l.store, l.DraftKey(draft.ID), draft))
+}
+
+// Draft reads a batch's draft. If it is absent, the error wraps store.ErrNotFound.
+func (l *Ledger) Draft(ctx context.Context, batchID string) (*Draft, error) {
+	draft := new(Draft)
+	if err := readJSON(ctx, l.store, l.DraftKey(batchID), draft, &draft.Format); err != nil {
+		return nil, err
+	}
+	if draft.ID != batchID || draft.Batch == nil {
+		return nil, fmt.Errorf("%s is damaged: it is not a whole draft of that batch", l.DraftKey(batchID))
+	}
+	return draft, nil
+}
+
+// Receipt says that an entry's files are published and loaded.
+type Receipt struct {
+	Format int       `json:"format"`
+	Number int64     `json:"number"`
+	Loader string    `json:"loader"`
+	Time   time.Time `json:"time"`
+}
+
+func (l *Ledger) receiptKey(number int64) string {
+	return fmt.Sprintf("ledger/%s/receipts/%012d.json", l.source, number)
+}
+
+// WriteReceipt stores an entry's receipt, unless it has one.
+func (l *Ledger) WriteReceipt(ctx context.Context, number int64, loader string) error {
+	receipt := Receipt{Format: FormatVersion, Number: number, Loader: loader, Time: time.Now().UTC()}
+	return ignoreExists(createJSON(ctx, l.store, l.receiptKey(number), receipt))
+}
+
+// HasReceipt reports whether an entry has its receipt.
+func (l *Ledger) HasReceipt(ctx context.Context, number int64) (bool, error) {
+	return store.Exists(ctx, l.store, l.receiptKey(number))
+}
+
+func ignoreExists(err error) error {
+	if errors.Is(err, store.ErrExists) {
+		return nil
+	}
+	return err
+}

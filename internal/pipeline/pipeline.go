@@ -1,0 +1,157 @@
+// Package pipeline turns records into sealed batches, on all cores and in order.
+//
+//	Submit ─▶ workers ─▶ sequencer ─▶ shipper
+//	          route      write, seal  one batch at a time
+//
+// Every queue is bounded, so a slow shipper ends up blocking Submit.
+package pipeline
+
+import (
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"bronzed/batcher"
+	"bronzed/router"
+	"bronzed/schemas"
+)
+
+// Config is what a Pipeline works with.
+type Config struct {
+	Contract *schemas.Contract
+	Routing  router.Options
+	Batcher  *batcher.Batcher
+	Origin   batcher.Origin
+	// Ship gets each sealed batch, in order. An error ends the pipeline.
+	Ship func(context.Context, *batcher.Batch) error
+}
+
+// ChunkBytes is about how much a Chunk should hold.
+const ChunkBytes = 1 << 20
+
+// Chunk is records, and the offsets that they account for.
+type Chunk struct {
+	Records []router.Record
+	Ranges  []batcher.Range
+	Bytes   int // that the records keep in memory
+	// Routed, if set, is called when the records' memory is no longer needed.
+	Routed func()
+}
+
+// Pipeline runs until its context ends or a step fails. Then it drops all that it holds.
+type Pipeline struct {
+	cfg     Config
+	ctx     context.Context //nolint:containedctx // the pipeline's life, which Submit and Flush must notice
+	stages  *errgroup.Group
+	budget  *semaphore.Weighted // bytes of chunks between Submit and the sequencer's end
+	limit   int64
+	toRoute chan *step
+	inOrder chan *step
+	sealed  chan shipment
+}
+
+// step is a chunk on its way, or a request to flush.
+type step struct {
+	chunk Chunk
+	rows  chan *schemas.Rows // closed by the worker
+
+	reason  batcher.Reason
+	shipped chan struct{} // closed by the shipper
+}
+
+// Start starts a pipeline.
+func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
+	cfg.Routing.RowsBytes = cfg.Batcher.RowsBytes()
+	routers := make([]*router.Router, runtime.GOMAXPROCS(0))
+	for i := range routers {
+		var err error
+		if routers[i], err = router.New(cfg.Contract, cfg.Routing); err != nil {
+			return nil, err
+		}
+	}
+	chunks := 2 * (len(routers) + 1) // enough that no stage waits for another
+	p := &Pipeline{
+		cfg: cfg, limit: int64(chunks) * ChunkBytes,
+		toRoute: make(chan *step, chunks), inOrder: make(chan *step, chunks),
+		// With one batch being shipped, the sequencer stops at the second.
+		sealed: make(chan shipment),
+	}
+	p.budget = semaphore.NewWeighted(p.limit)
+	p.stages, p.ctx = errgroup.WithContext(ctx)
+	for _, r := range routers {
+		p.stages.Go(func() error { return p.route(r) })
+	}
+	p.stages.Go(p.sequence)
+	p.stages.Go(p.ship)
+	return p, nil
+}
+
+// Submit queues a chunk, waiting while the pipeline is full. Submit and Flush
+// must not be called at the same time. It fails only if the pipeline has ended.
+func (p *Pipeline) Submit(chunk Chunk) error {
+	s := &step{chunk: chunk, rows: make(chan *schemas.Rows, 4)}
+	if p.budget.Acquire(p.ctx, p.cost(chunk)) != nil {
+		return context.Cause(p.ctx)
+	}
+	if err := send(p.ctx, p.inOrder, s); err != nil {
+		return err
+	}
+	return send(p.ctx, p.toRoute, s)
+}
+
+// cost lets a chunk larger than the whole budget through, alone.
+func (p *Pipeline) cost(chunk Chunk) int64 { return min(int64(chunk.Bytes), p.limit) }
+
+// Flush seals the open batch, and waits until all that was submitted is shipped.
+func (p *Pipeline) Flush(reason batcher.Reason) error {
+	s := &step{reason: reason, shipped: make(chan struct{})}
+	if err := send(p.ctx, p.inOrder, s); err != nil {
+		return err
+	}
+	_, _, err := receive(p.ctx, s.shipped)
+	return err
+}
+
+// Context ends with the pipeline, and its cause says why.
+func (p *Pipeline) Context() context.Context { return p.ctx }
+
+// Wait returns when every stage has stopped.
+func (p *Pipeline) Wait() { _ = p.stages.Wait() } // the context has the error
+
+func (p *Pipeline) route(r *router.Router) error {
+	for {
+		s, _, err := receive(p.ctx, p.toRoute)
+		if err != nil {
+			return err
+		}
+		for rows := range r.Route(s.chunk.Records) {
+			if err := send(p.ctx, s.rows, rows); err != nil {
+				return err
+			}
+		}
+		if s.chunk.Routed != nil {
+			s.chunk.Routed()
+		}
+		close(s.rows)
+	}
+}
+
+func send[T any](ctx context.Context, to chan<- T, value T) error {
+	select {
+	case to <- value:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func receive[T any](ctx context.Context, from <-chan T) (value T, open bool, err error) {
+	select {
+	case value, open = <-from:
+		return value, open, nil
+	case <-ctx.Done():
+		return value, false, context.Cause(ctx)
+	}
+}

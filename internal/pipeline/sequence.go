@@ -1,0 +1,108 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"bronzed/batcher"
+)
+
+// sequencer owns the open batch. It takes chunks in the order of their
+// submission, and only ever seals between two.
+type sequencer struct {
+	*Pipeline
+	open *batcher.Batch // nil until there is something to put in one
+	aged <-chan time.Time
+}
+
+// shipment is a sealed batch, or word to pass on once all before it is shipped.
+type shipment struct {
+	batch   *batcher.Batch
+	shipped chan struct{}
+}
+
+func (p *Pipeline) sequence() (err error) {
+	q := sequencer{Pipeline: p}
+	for err == nil {
+		select {
+		case s := <-p.inOrder:
+			if s.shipped == nil {
+				err = q.write(s)
+			} else if err = q.seal(s.reason); err == nil {
+				err = send(p.ctx, p.sealed, shipment{shipped: s.shipped})
+			}
+		case <-q.aged:
+			err = q.seal(batcher.Age)
+		case <-p.ctx.Done():
+			err = context.Cause(p.ctx)
+		}
+	}
+	if q.open != nil {
+		q.open.Close()
+	}
+	return err
+}
+
+func (q *sequencer) write(s *step) error {
+	if q.open == nil {
+		// The clock starts now. From the chunk's arrival, a wait behind a slow
+		// shipper would make every batch old at birth, and so tiny.
+		q.open = q.cfg.Batcher.Open(q.cfg.Origin, time.Now())
+		q.aged = time.After(time.Until(q.open.Deadline))
+	}
+	for {
+		rows, more, err := receive(q.ctx, s.rows)
+		if err != nil {
+			return err
+		}
+		if !more {
+			break
+		}
+		if err := q.open.Add(rows); err != nil {
+			return err
+		}
+		rows.Release()
+	}
+	q.budget.Release(q.cost(s.chunk))
+	for _, r := range s.chunk.Ranges {
+		if err := q.open.Cover(r); err != nil {
+			return err
+		}
+	}
+	if reason := q.open.Full(); reason != "" {
+		return q.seal(reason)
+	}
+	return nil
+}
+
+func (q *sequencer) seal(reason batcher.Reason) error {
+	if q.open == nil {
+		return nil
+	}
+	if err := q.open.Seal(reason); err != nil {
+		return err
+	}
+	if err := send(q.ctx, q.sealed, shipment{batch: q.open}); err != nil {
+		return err
+	}
+	q.open, q.aged = nil, nil
+	return nil
+}
+
+func (p *Pipeline) ship() error {
+	for {
+		next, _, err := receive(p.ctx, p.sealed)
+		if err != nil {
+			return err
+		}
+		if next.batch == nil {
+			close(next.shipped)
+			continue
+		}
+		err = p.cfg.Ship(p.ctx, next.batch)
+		next.batch.Close()
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,62 @@
+// Package retry waits out other systems' outages.
+package retry
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// Final marks an error that waiting will not cure.
+func Final(err error) error {
+	if err == nil {
+		return nil
+	}
+	return finalError{err}
+}
+
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// IsFinal reports whether Final marked err, or an error that it wraps.
+func IsFinal(err error) bool { return errors.As(err, new(finalError)) }
+
+// Forever calls try until it succeeds, fails finally, or ctx ends. It logs each
+// failure as "<action> failed".
+func Forever(ctx context.Context, log *slog.Logger, action string, try func() error) error {
+	var pause Pause
+	for {
+		err := try()
+		if err == nil || IsFinal(err) || ctx.Err() != nil {
+			return err
+		}
+		log.Warn(action+" failed; trying again", "error", err)
+		if pause.Wait(ctx) != nil {
+			return err
+		}
+	}
+}
+
+// Pause waits longer each time, with jitter, up to ten seconds.
+type Pause struct {
+	schedule *backoff.ExponentialBackOff
+}
+
+// Wait sleeps, and returns ctx's error if that ends first.
+func (p *Pause) Wait(ctx context.Context) error {
+	if p.schedule == nil {
+		p.schedule = &backoff.ExponentialBackOff{
+			InitialInterval: 50 * time.Millisecond, MaxInterval: 7 * time.Second, Multiplier: 2, RandomizationFactor: 0.4,
+		}
+	}
+	select {
+	case <-time.After(p.schedule.NextBackOff()):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

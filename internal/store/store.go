@@ -1,0 +1,79 @@
+// Package store is where files and the ledger are kept for good.
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+)
+
+// The errors that callers act on. Any other leaves the outcome unknown: the
+// request may have taken effect, or may yet.
+var (
+	ErrExists   = errors.New("already exists")
+	ErrNotFound = errors.New("not found")
+)
+
+// Store holds objects under keys such as "a/b/c". An object appears whole or
+// not at all, and once a call has returned, every later call sees its effect.
+type Store interface {
+	// String says where the store is, for messages.
+	String() string
+	// Create stores content under key, unless that is taken: ErrExists. Of
+	// racing creates, one wins. If content fails, nothing is stored.
+	Create(ctx context.Context, key string, content io.Reader) error
+	// Read returns an object's content, or ErrNotFound.
+	Read(ctx context.Context, key string) (io.ReadCloser, error)
+	// Stat describes an object, or returns ErrNotFound.
+	Stat(ctx context.Context, key string) (Object, error)
+	// Copy duplicates an object. If to exists, it must have the same content.
+	Copy(ctx context.Context, from, to string) error
+	// Delete removes an object. One that is absent is no error.
+	Delete(ctx context.Context, key string) error
+	// List yields the objects below a folder such as "a/b/", in no promised order.
+	List(ctx context.Context, folder string) iter.Seq2[Object, error]
+}
+
+// Object describes a stored object.
+type Object struct {
+	Key      string
+	Size     int64
+	Modified time.Time
+}
+
+// Pair is a source's two stores.
+type Pair struct {
+	Main, Vault Store
+}
+
+// For returns the store of a restricted file, or of any other.
+func (p Pair) For(restricted bool) Store {
+	if restricted {
+		return p.Vault
+	}
+	return p.Main
+}
+
+// All returns both stores, the vault first.
+func (p Pair) All() []Store { return []Store{p.Vault, p.Main} }
+
+// ReadAll returns a small object's content.
+func ReadAll(ctx context.Context, s Store, key string) ([]byte, error) {
+	content, err := s.Read(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(content)
+}
+
+// Exists reports whether there is an object under key.
+func Exists(ctx context.Context, s Store, key string) (bool, error) {
+	_, err := s.Stat(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}

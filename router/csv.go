@@ -1,0 +1,61 @@
+package router
+
+import (
+	"fmt"
+
+	"bronzed/router/internal/dump"
+	"bronzed/router/internal/reject"
+	"bronzed/router/internal/scan"
+	"bronzed/schemas"
+)
+
+// routeDump routes each row of a CSV message as a JSON object of its header's
+// names and its cells, so that fields and PII are handled in one way only.
+func (r *Router) routeDump(dialect *schemas.Dialect) *reject.Fault {
+	d, fault := dump.Open(r.contract, dialect, r.record.Value, r.record.Timestamp, r.limits.Columns)
+	if fault != nil {
+		return fault
+	}
+	r.styles = d.Styles
+
+	var described []byte
+	for row := range d.Rows() {
+		fault := row.Fault
+		if fault == nil {
+			fault = r.routeObject(r.asObject(row))
+		}
+		if fault != nil {
+			if described == nil {
+				described = d.Dialect()
+			}
+			payload, header := d.Original(row)
+			r.addQuarantined(onLine(row.Line, *fault), payload, header, described)
+		}
+		if r.abandoned {
+			break
+		}
+	}
+	if r.row == 0 {
+		return &reject.Fault{Reason: reject.Empty, Detail: "the message has no rows of data"}
+	}
+	return nil
+}
+
+func (r *Router) asObject(row *dump.Row) []byte {
+	object := r.rowJSON[:0]
+	for i, text := range row.Cells {
+		object = scan.AppendQuoted(append(object, "{,"[min(i, 1)]), []byte(row.Names[i]))
+		object = scan.AppendQuoted(append(object, ':'), text)
+	}
+	r.rowJSON = append(object, '}')
+	return r.rowJSON
+}
+
+// onLine words a fault for someone who is looking at the dump.
+func onLine(line int, fault reject.Fault) *reject.Fault {
+	if fault.Reason == reject.BadEncoding {
+		fault.Detail = "the row is not valid in the dump's encoding; if that was guessed wrong, set dialect.encoding in the contract"
+	}
+	fault.Detail = fmt.Sprintf("line %d: %s", line, fault.Detail)
+	return &fault
+}

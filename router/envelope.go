@@ -1,0 +1,121 @@
+package router
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"bronzed/router/internal/pii"
+	"bronzed/router/internal/scan"
+)
+
+// envelope is the key and the headers of the record in hand, as stored.
+type envelope struct {
+	key, headers []byte // for bronze
+	sentHeaders  []byte // for the vault and for quarantine
+	changed      bool
+
+	keyBuffer, headersBuffer, sentBuffer []byte
+}
+
+func (r *Router) readEnvelope() {
+	e, record := &r.envelope, r.record
+	e.key, e.sentHeaders = record.Key, nil
+	if len(record.Headers) > 0 {
+		e.sentBuffer = appendHeaders(e.sentBuffer[:0], record.Headers)
+		e.sentHeaders = e.sentBuffer
+	}
+	if e.headers, e.changed = e.sentHeaders, false; r.tokens == nil {
+		return
+	}
+
+	if !pii.Stays(record.Key) {
+		e.keyBuffer = r.tokens.AppendOpaque(e.keyBuffer[:0], record.Key)
+		e.key, e.changed = e.keyBuffer, true
+	}
+	if kept := r.keptHeaders(); len(kept) > 0 {
+		e.headersBuffer = appendHeaders(e.headersBuffer[:0], kept)
+		e.headers = e.headersBuffer
+	} else {
+		e.headers = nil
+	}
+	e.changed = e.changed || !bytes.Equal(e.headers, e.sentHeaders)
+}
+
+// keptHeaders returns the headers that the contract lists, with tokens for
+// anything personal in them.
+func (r *Router) keptHeaders() []Header {
+	var kept []Header
+	for _, h := range r.record.Headers {
+		if !slices.ContainsFunc(r.contract.Privacy.KeepHeaders, func(name string) bool { return strings.EqualFold(name, h.Key) }) {
+			continue
+		}
+		if len(h.Value) > 0 {
+			h.Value = r.hideValue(nil, h.Value, r.contract.Match(h.Key).PII)
+		}
+		kept = append(kept, h)
+	}
+	return kept
+}
+
+func (r *Router) addEnvelope(row *columns, key, headers []byte) {
+	row.next().AppendInt(int64(r.record.Partition))
+	row.next().AppendInt(r.record.Offset)
+	row.next().AppendInt(int64(r.row))
+	if r.record.Timestamp.IsZero() {
+		row.next().AppendNull()
+	} else {
+		row.next().AppendInt(r.record.Timestamp.UnixMicro())
+	}
+	row.next().AppendBytes(key)
+	row.next().AppendBytes(headers)
+}
+
+// appendHeaders writes a list, since headers have an order and may repeat:
+// [{"key":"a","value":"text"},{"key":"b","value_base64":"/w=="}].
+func appendHeaders(dst []byte, headers []Header) []byte {
+	for i, h := range headers {
+		dst = appendHeaderPart(append(dst, "[,"[min(i, 1)], '{'), "key", append([]byte{}, h.Key...))
+		dst = append(appendHeaderPart(append(dst, ','), "value", h.Value), '}')
+	}
+	return append(dst, ']')
+}
+
+func appendHeaderPart(dst []byte, name string, part []byte) []byte {
+	dst = append(append(dst, '"'), name...)
+	switch {
+	case part == nil:
+		return append(dst, `":null`...)
+	case utf8.Valid(part):
+		return scan.AppendQuoted(append(dst, `":`...), part)
+	}
+	return append(base64.StdEncoding.AppendEncode(append(dst, `_base64":"`...), part), '"')
+}
+
+// ParseHeaders reads a _headers column.
+func ParseHeaders(stored []byte) ([]Header, error) {
+	if len(stored) == 0 {
+		return nil, nil
+	}
+	var parts []struct {
+		Key         string  `json:"key"`
+		KeyBase64   []byte  `json:"key_base64"`
+		Value       *string `json:"value"`
+		ValueBase64 []byte  `json:"value_base64"`
+	}
+	if json.Unmarshal(stored, &parts) != nil {
+		return nil, errors.New("_headers is not a JSON list of headers") // json's own error may quote them
+	}
+	headers := make([]Header, len(parts))
+	for i, p := range parts {
+		headers[i] = Header{Key: p.Key + string(p.KeyBase64), Value: p.ValueBase64}
+		if p.Value != nil {
+			headers[i].Value = append([]byte{}, *p.Value...)
+		}
+	}
+	return headers, nil
+}

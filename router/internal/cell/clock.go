@@ -1,0 +1,106 @@
+package cell
+
+import "bytes"
+
+// readClock reads what follows a date: nothing, or a time and perhaps a zone.
+func readClock(text []byte) (m Moment, ok bool) {
+	if len(text) == 0 {
+		return m, true
+	}
+	switch text[0] {
+	case 'T', 't', '_':
+		text = text[1:]
+	case ' ', ',':
+		text = bytes.TrimPrefix(trimSpaces(text[1:]), []byte("at "))
+	default:
+		return m, len(text) == 1 && text[0] == 'Z'
+	}
+
+	var hour, minute, second, micros int
+	switch n := leadingDigits(text); n {
+	case 4, 6:
+		hour, minute, second, text = atoi(text[:2]), atoi(text[2:4]), atoi(text[4:n]), text[n:]
+	case 1, 2:
+		hour = atoi(text[:n])
+		if minute, text, ok = cutSixtieths(text[n:]); !ok {
+			return m, false
+		}
+		second, text, _ = cutSixtieths(text)
+	default:
+		return m, false
+	}
+	if len(text) > 1 && isMark(text[0]) && isDigit(text[1]) {
+		fraction := text[1 : 1+leadingDigits(text[1:])]
+		text = text[1+len(fraction):]
+		micros = atoi(fraction[:min(len(fraction), 6)])
+		for range 6 - len(fraction) {
+			micros *= 10
+		}
+	}
+	if len(text) > 1 {
+		if hour, text, ok = cutMeridiem(hour, trimSpaces(text)); !ok {
+			return m, false
+		}
+	}
+	m.wall = int64((hour*60+minute)*60+second)*microsPerSecond + int64(micros)
+	ok = m.readZone(trimSpaces(text))
+	return m, ok && minute < 60 && second <= 60 && (hour < 24 || m.wall == microsPerDay)
+}
+
+func trimSpaces(text []byte) []byte {
+	for len(text) > 0 && text[0] == ' ' {
+		text = text[1:]
+	}
+	return text
+}
+
+func cutSixtieths(text []byte) (n int, rest []byte, ok bool) {
+	if len(text) < 3 || text[0] != ':' || leadingDigits(text[1:]) != 2 {
+		return 0, text, false
+	}
+	return atoi(text[1:3]), text[3:], true
+}
+
+func cutMeridiem(hour int, text []byte) (hour24 int, rest []byte, ok bool) {
+	word, rest, _ := bytes.Cut(text, []byte(" "))
+	switch {
+	case isOneOf(word, "am", "a.m."):
+		return hour % 12, rest, hour <= 12
+	case isOneOf(word, "pm", "p.m."):
+		return hour%12 + 12, rest, hour <= 12
+	}
+	return hour, text, true
+}
+
+func (m *Moment) readZone(text []byte) bool {
+	if len(text) == 0 || len(text) == 1 && text[0]|0x20 == 'z' {
+		return true
+	}
+	if len(text) >= 3 && isOneOf(text[:3], "utc", "gmt") {
+		if text = trimSpaces(text[3:]); len(text) == 0 {
+			return true
+		}
+	}
+	if text[0] != '+' && text[0] != '-' {
+		m.unknownZone = true
+		return len(text) <= 5 && !bytes.ContainsFunc(text, func(r rune) bool { return r < 'A' || r > 'Z' })
+	}
+
+	var hours, minutes int
+	sign, rest := text[0], text[1:]
+	switch n := leadingDigits(rest); n {
+	case 4:
+		hours, minutes, rest = atoi(rest[:2]), atoi(rest[2:4]), rest[4:]
+	case 1, 2:
+		hours = atoi(rest[:n])
+		minutes, rest, _ = cutSixtieths(rest[n:])
+	default:
+		return false
+	}
+	if m.zoneSeconds = (hours*60 + minutes) * 60; sign == '-' {
+		m.zoneSeconds = -m.zoneSeconds
+	}
+	// Go, Java and JavaScript print the zone's name after its offset.
+	namesZone := len(rest) > 1 && (rest[0] == '[' || rest[0] == ' ' && !isDigit(rest[1]))
+	return hours <= 18 && minutes < 60 && (len(rest) == 0 || namesZone)
+}

@@ -1,0 +1,153 @@
+package cell
+
+import (
+	"bytes"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// date is a date whose day and month may not be told apart yet.
+type date struct {
+	year, first, second int
+	ordered             bool // first is the month and second the day
+	shortYear           bool // written last, with two digits
+	mark                byte // between the parts
+}
+
+// splitDate reads the date that text starts with.
+func splitDate(text []byte) (d date, rest []byte, ok bool) {
+	switch n := leadingDigits(text); {
+	case n == 8 && (n == len(text) || text[n] != '.'):
+		return compactDate(text[:8]), text[8:], true
+	case n == len(text) && (n == 12 || n == 14) && compactDate(text[:8]).ordered:
+		return compactDate(text[:8]), append([]byte("T"), text[8:]...), true
+	case n > 4:
+		return d, nil, false
+	}
+
+	var numbers [][]byte
+	month, rest := 0, text
+	for len(rest) > 0 && len(numbers)+min(month, 1) < 3 {
+		if n := leadingDigits(rest); n > 0 {
+			numbers, rest = append(numbers, rest[:n]), rest[n:]
+			if len(numbers) == 1 && len(rest) > 0 {
+				d.mark = rest[0]
+			}
+			continue
+		}
+		if strings.IndexByte("-/., '", rest[0]) >= 0 && len(rest) < len(text) {
+			rest = rest[1:]
+			continue
+		}
+		after := bytes.TrimLeftFunc(rest, unicode.IsLetter)
+		word := strings.ToLower(string(rest[:len(rest)-len(after)]))
+		if m := monthsByName[word]; m > 0 && month == 0 {
+			month = m
+		} else if !fillers[word] {
+			return d, nil, false
+		}
+		rest = after
+	}
+	return d, trimDateSuffix(rest), d.assign(numbers, month)
+}
+
+func (d *date) assign(numbers [][]byte, month int) bool {
+	if len(numbers)+min(month, 1) != 3 {
+		return false
+	}
+	yearFirst := len(numbers[0]) == 4
+	year, others := numbers[len(numbers)-1], numbers[:len(numbers)-1]
+	if yearFirst {
+		year, others = numbers[0], numbers[1:]
+	}
+	d.year, d.shortYear = atoi(year), len(year) == 2
+	if d.shortYear {
+		d.year = fullYear(d.year)
+	}
+	d.first, d.second = atoi(others[0]), atoi(others[len(others)-1])
+	if d.ordered = yearFirst || month > 0; month > 0 {
+		d.first = month
+	}
+	return (d.shortYear || len(year) == 4) && len(others[0]) <= 2 && len(others[len(others)-1]) <= 2
+}
+
+// compactDate reads 20260314, 14032026 or 03142026. They cannot be confused,
+// as no month is numbered 19 or 20.
+func compactDate(digits []byte) date {
+	year, month, day := atoi(digits[:4]), atoi(digits[4:6]), atoi(digits[6:])
+	if _, valid := daysSince1970(year, month, day); valid && isModern(year) {
+		return date{year: year, first: month, second: day, ordered: true}
+	}
+	if year = atoi(digits[4:]); !isModern(year) {
+		return date{}
+	}
+	return date{year: year, first: atoi(digits[:2]), second: atoi(digits[2:4])}
+}
+
+func isModern(year int) bool { return year >= 1900 && year < 2100 }
+
+func trimDateSuffix(rest []byte) []byte {
+	for _, suffix := range []string{"日", "일", " г.", "."} {
+		rest = bytes.TrimPrefix(rest, []byte(suffix))
+	}
+	return rest
+}
+
+// fullYear follows POSIX: 69 to 99 are of the last century.
+func fullYear(short int) int {
+	if short >= 69 {
+		return 1900 + short
+	}
+	return 2000 + short
+}
+
+func daysSince1970(year, month, day int) (days int64, valid bool) {
+	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	valid = year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= 31 && t.Day() == day)
+	return t.Unix() / (24 * 60 * 60), valid
+}
+
+// monthsByName holds every name and every abbreviation that fits one month
+// only, in English, German, French, Spanish, Italian, Portuguese and Dutch.
+var monthsByName = func() map[string]int {
+	months := map[string]int{}
+	for i, names := range []string{
+		"january januar jänner janvier enero gennaio janeiro januari",
+		"february februar février fevrier febrero febbraio fevereiro februari",
+		"march märz maerz mrz mars marzo março maart mrt",
+		"april avril abril aprile",
+		"may mai mayo maggio maio mei",
+		"june juni juin junio giugno junho",
+		"july juli juillet julio luglio julho",
+		"august août aout agosto augustus",
+		"september septembre septiembre settembre setembro",
+		"october oktober octobre octubre ottobre outubro",
+		"november novembre noviembre novembro",
+		"december dezember décembre decembre diciembre dicembre dezembro",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			for runes := []rune(name); len(runes) >= 3; runes = runes[:len(runes)-1] {
+				if other, taken := months[string(runes)]; taken && other != i+1 {
+					months[string(runes)] = 0
+				} else {
+					months[string(runes)] = i + 1
+				}
+			}
+		}
+	}
+	return months
+}()
+
+// fillers are the words of a date that say nothing more.
+var fillers = func() map[string]bool {
+	words := map[string]bool{}
+	for word := range strings.FieldsSeq(`st nd rd th er º of de del 年 月 년 월
+		mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday saturday sunday
+		montag dienstag mittwoch donnerstag freitag samstag sonntag
+		lundi mardi mercredi jeudi vendredi samedi dimanche
+		lunes martes miércoles jueves viernes sábado domingo`) {
+		words[word] = true
+	}
+	return words
+}()

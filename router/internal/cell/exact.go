@@ -1,0 +1,108 @@
+package cell
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strconv"
+
+	"bronzed/schemas"
+)
+
+var (
+	tooBigForDecimal = &Fault{Cause: "has more than 29 digits before the decimal mark"}
+	notInteger       = &Fault{Cause: "is not a whole number that fits 64 bits"}
+	tooBigForFloat   = &Fault{Cause: "is too large for a float"}
+)
+
+// Decimal stores a plain number as a DECIMAL(38, 9): big-endian two's
+// complement, rounded half away from zero at the ninth place.
+func Decimal(plain []byte) (stored [16]byte, fault *Fault) {
+	v, ok := scale(plain, schemas.DecimalScale)
+	if !ok {
+		return stored, tooBigForDecimal
+	}
+	if v.negative {
+		var borrow uint64
+		v.lo, borrow = bits.Sub64(0, v.lo, 0)
+		v.hi, _ = bits.Sub64(0, v.hi, borrow)
+	}
+	binary.BigEndian.PutUint64(stored[:8], v.hi)
+	binary.BigEndian.PutUint64(stored[8:], v.lo)
+	return stored, nil
+}
+
+// Integer reads a plain number that is whole, such as 120, 120.0 or 1.2e2.
+func Integer(plain []byte) (int64, *Fault) {
+	v, ok := scale(plain, 0)
+	if n, fits := v.int64(); ok && fits && !v.rounded {
+		return n, nil
+	}
+	return 0, notInteger
+}
+
+// Float reads a plain number to the nearest float.
+func Float(plain []byte) (float64, *Fault) {
+	f, err := strconv.ParseFloat(string(plain), 64)
+	if err != nil {
+		return 0, tooBigForFloat
+	}
+	return f, nil
+}
+
+// scaled is a 128-bit magnitude with a sign.
+type scaled struct {
+	hi, lo            uint64
+	negative, rounded bool
+}
+
+// The upper half and the lower half of 10^38.
+const limitHi, limitLo = 0x4b3b4ca85a86c47a, 0x098a224000000000
+
+// scale returns plain × 10^places, rounded, if that has at most 38 digits.
+func scale(plain []byte, places int) (v scaled, ok bool) {
+	plain, v.negative = bytes.CutPrefix(plain, []byte("-"))
+	kept := leadingDigits(plain) + places // how many digits end up before the point
+	if e := bytes.IndexAny(plain, "eE"); e >= 0 {
+		// Out of range, ParseInt gives the nearest value, which is as good.
+		power, _ := strconv.ParseInt(string(plain[e+1:]), 10, 32)
+		plain, kept = plain[:e], kept+int(power)
+	}
+	roundUp := false
+	for _, b := range plain {
+		if b == '.' {
+			continue
+		}
+		if kept > 0 && !v.multiplyAdd(10, uint64(b-'0')) {
+			return v, false
+		}
+		roundUp = roundUp || kept == 0 && b >= '5'
+		v.rounded = v.rounded || kept <= 0 && b != '0'
+		kept--
+	}
+	for ; kept > 0 && v.hi|v.lo != 0; kept-- {
+		if !v.multiplyAdd(10, 0) {
+			return v, false
+		}
+	}
+	ok = !roundUp || v.multiplyAdd(1, 1)
+	return v, ok
+}
+
+// multiplyAdd reports whether the result still has at most 38 digits.
+func (v *scaled) multiplyAdd(factor, term uint64) bool {
+	overflow, hi := bits.Mul64(v.hi, factor)
+	spill, lo := bits.Mul64(v.lo, factor)
+	var carry uint64
+	v.lo, carry = bits.Add64(lo, term, 0)
+	v.hi, carry = bits.Add64(hi, spill, carry)
+	return overflow|carry == 0 && (v.hi < limitHi || v.hi == limitHi && v.lo < limitLo)
+}
+
+func (v *scaled) int64() (int64, bool) {
+	if v.negative {
+		return int64(-v.lo), v.hi == 0 && v.lo <= -math.MinInt64
+	}
+	return int64(v.lo), v.hi == 0 && v.lo <= math.MaxInt64
+}

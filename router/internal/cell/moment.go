@@ -1,0 +1,208 @@
+package cell
+
+import (
+	"bytes"
+	"time"
+
+	"bronzed/schemas"
+)
+
+// NotDate is the fault of a value that is no date or time in any convention.
+var NotDate = &Fault{Cause: "is not a date or time"}
+
+var (
+	ambiguousDate = &Fault{Ambiguous: true, Cause: "could be read day first or month first, and nothing " +
+		"else settles which; set dialect.dates to dmy or mdy in the contract"}
+	ambiguousYear = &Fault{Ambiguous: true, Cause: "could start or end with its two-digit year; " +
+		"set dialect.dates to ymd, dmy or mdy in the contract"}
+	otherDateOrder = &Fault{Ambiguous: true, Cause: "has day and month in another order than the rest of its " +
+		"column, or than dialect.dates in the contract, which can be dmy or mdy"}
+	maybeSerial = &Fault{Ambiguous: true, Cause: "is a bare number; if it counts days as a spreadsheet does, " +
+		"set dialect.dates to serial in the contract"}
+	unknownZone = &Fault{Cause: "names its time zone with an abbreviation, and those are not unique; " +
+		"send an offset such as +01:00"}
+)
+
+// Calendar says how a column writes its dates.
+type Calendar struct {
+	Fixed string // the contract's dialect.dates, if any
+	Order Choice // the column's evidence: day first or month first
+	// Sent is when the message was produced. It shows when a two-digit year
+	// might be at the other end of the date.
+	Sent time.Time
+}
+
+// Moment is a date and time as written.
+type Moment struct {
+	wall        int64 // microseconds since 1970, before the zone is applied
+	zoneSeconds int
+	unknownZone bool
+}
+
+const (
+	microsPerSecond = 1_000_000
+	microsPerDay    = 24 * 60 * 60 * microsPerSecond
+	maxMomentBytes  = 100
+)
+
+// Days returns the date as written, in days since 1970.
+func (m Moment) Days() int64 {
+	days := m.wall / microsPerDay
+	if m.wall%microsPerDay < 0 {
+		days--
+	}
+	return days
+}
+
+// Micros returns the instant in microseconds since 1970. No zone means UTC.
+func (m Moment) Micros() (int64, *Fault) {
+	if m.unknownZone {
+		return 0, unknownZone
+	}
+	return m.wall - int64(m.zoneSeconds)*microsPerSecond, nil
+}
+
+// Read reads a date with an optional time, or a count since 1970.
+func (c *Calendar) Read(text []byte) (Moment, *Fault) {
+	if m, ok := readISO(text); ok {
+		return m, nil
+	}
+	if len(text) > maxMomentBytes {
+		return Moment{}, NotDate
+	}
+	text = westernise(text)
+	date, rest, ok := splitDate(text)
+	if !ok {
+		return c.readCount(text)
+	}
+	m, ok := readClock(rest)
+	if !ok {
+		return m, NotDate
+	}
+	days, fault := c.resolve(date)
+	m.wall += days * microsPerDay
+	return m, fault
+}
+
+// Vote counts what text shows about the order of day and month. It reports
+// whether the text was a date with dots, as in 03.04.2026.
+func (c *Calendar) Vote(text []byte) (dotted bool) {
+	if _, ok := readISO(text); ok || len(text) > maxMomentBytes {
+		return false
+	}
+	date, _, ok := splitDate(westernise(text))
+	if !ok || date.ordered {
+		return false
+	}
+	_, dayFirst := daysSince1970(date.year, date.second, date.first)
+	_, monthFirst := daysSince1970(date.year, date.first, date.second)
+	c.Order.vote(dayFirst, monthFirst)
+	return date.mark == '.'
+}
+
+// IsMoment reports whether text is a date or time in some convention.
+func IsMoment(text []byte) bool {
+	_, fault := new(Calendar).Read(text)
+	return fault != NotDate
+}
+
+// readISO is the short way for what nearly all producers send.
+func readISO(text []byte) (m Moment, ok bool) {
+	if len(text) < len(time.DateOnly) || leadingDigits(text) != 4 || text[4] != '-' ||
+		leadingDigits(text[5:]) != 2 || text[7] != '-' || leadingDigits(text[8:]) != 2 {
+		return m, false
+	}
+	days, valid := daysSince1970(atoi(text[:4]), atoi(text[5:7]), atoi(text[8:10]))
+	m, ok = readClock(text[10:])
+	m.wall += days * microsPerDay
+	return m, ok && valid
+}
+
+func (c *Calendar) resolve(d date) (int64, *Fault) {
+	monthFirst, fitsMonthFirst := daysSince1970(d.year, d.first, d.second)
+	if d.ordered {
+		return orNotDate(monthFirst, fitsMonthFirst)
+	}
+	yearFirst, fitsYearFirst := daysSince1970(fullYear(d.first), d.second, d.year%100)
+	fitsYearFirst = fitsYearFirst && d.shortYear
+	if c.Fixed == schemas.YearFirst && d.shortYear {
+		return orNotDate(yearFirst, fitsYearFirst)
+	}
+
+	days, fitsDayFirst := daysSince1970(d.year, d.second, d.first)
+	switch {
+	case !fitsDayFirst && !fitsMonthFirst && fitsYearFirst:
+		return 0, ambiguousYear
+	case !fitsDayFirst && !fitsMonthFirst:
+		return 0, NotDate
+	case d.first != d.second:
+		second, fault := c.order().pick(fitsDayFirst, fitsMonthFirst, ambiguousDate, otherDateOrder)
+		if fault != nil {
+			return 0, fault
+		}
+		if second {
+			days = monthFirst
+		}
+	}
+	if c.Fixed == "" && fitsYearFirst && c.isLikelier(yearFirst, days) {
+		return 0, ambiguousYear
+	}
+	return days, nil
+}
+
+func (c *Calendar) order() Choice {
+	switch c.Fixed {
+	case schemas.DayFirst:
+		return First
+	case schemas.MonthFirst:
+		return Second
+	}
+	return c.Order
+}
+
+// isLikelier reports whether day a is closer to the message than day b,
+// without lying in its future.
+func (c *Calendar) isLikelier(a, b int64) bool {
+	sent := c.Sent.UnixMicro()/microsPerDay + 1 // it may be tomorrow where the producer is
+	return a <= sent && sent-a < max(sent-b, b-sent)
+}
+
+func orNotDate(days int64, ok bool) (int64, *Fault) {
+	if !ok {
+		return 0, NotDate
+	}
+	return days, nil
+}
+
+// readCount reads seconds, milliseconds, microseconds or nanoseconds since 1970.
+// Between the years 1973 and 5138 the length tells which.
+func (c *Calendar) readCount(text []byte) (Moment, *Fault) {
+	plain, fault := Plain(nil, text, Choice{})
+	if IsPlain(text) {
+		plain, fault = text, nil
+	}
+	if fault != nil || !isDigit(text[0]) || bytes.ContainsRune(text, ' ') {
+		return Moment{}, NotDate
+	}
+	whole, _ := scale(plain, 0)
+	count, fits := whole.int64()
+	switch {
+	case !fits || count < 1:
+		return Moment{}, NotDate
+	case count < 100_000 && c.Fixed == schemas.SerialDays:
+		const daysTo1970 = 25569
+		nanodays, _ := scale(plain, 9)
+		seconds := (int64(nanodays.lo)*24*60*60 + 5e8) / 1e9
+		return Moment{wall: seconds*microsPerSecond - daysTo1970*microsPerDay}, nil
+	case count >= 10_000 && count < 100_000:
+		return Moment{}, maybeSerial
+	case count < 1e8:
+		return Moment{}, NotDate
+	}
+	places := 6
+	for ; count >= 1e11; count /= 1000 {
+		places -= 3
+	}
+	micros, _ := scale(plain, places)
+	return Moment{wall: int64(micros.lo)}, nil
+}

@@ -1,0 +1,214 @@
+package cell
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/currency"
+)
+
+// NotNumber is the fault of a value that is no number in any convention.
+var NotNumber = &Fault{Cause: "is not a number"}
+
+var (
+	ambiguousNumber = &Fault{Ambiguous: true, Cause: "could have a decimal mark or a thousands mark, and nothing " +
+		"else settles which; set dialect.decimal to point or comma in the contract"}
+	otherDecimalMark = &Fault{Ambiguous: true, Cause: "has another decimal mark than the rest of its column, or than " +
+		"dialect.decimal in the contract, which can be point or comma"}
+)
+
+// No real number is this long, and the limit bounds the work on a cell.
+const maxNumberBytes = 200
+
+// VoteDecimal counts what text shows about its column's decimal mark.
+func (c *Choice) VoteDecimal(text []byte) {
+	if n, ok := splitNumber(text); ok {
+		c.vote(n.fits('.'), n.fits(','))
+	}
+}
+
+// IsNumber reports whether text is a number in some convention.
+func IsNumber(text []byte) bool {
+	n, ok := splitNumber(text)
+	return ok && (n.fits('.') || n.fits(','))
+}
+
+// Plain appends to dst the number that text stands for, written with only a
+// sign, digits, a point and an exponent.
+func Plain(dst, text []byte, mark Choice) ([]byte, *Fault) {
+	n, ok := splitNumber(text)
+	if !ok {
+		return dst, NotNumber
+	}
+	point, comma := n.fits('.'), n.fits(',')
+	if !point && !comma {
+		return dst, NotNumber
+	}
+	decimal := byte('.')
+	if bytes.ContainsAny(n.digits, ".,") {
+		second, fault := mark.pick(point, comma, ambiguousNumber, otherDecimalMark)
+		if fault != nil {
+			return dst, fault
+		}
+		if second {
+			decimal = ','
+		}
+	}
+	if n.negative {
+		dst = append(dst, '-')
+	}
+	for _, b := range n.digits {
+		if isDigit(b) {
+			dst = append(dst, b)
+		} else if b == decimal {
+			dst = append(dst, '.')
+		}
+	}
+	return append(dst, n.exponent...), nil
+}
+
+// IsPlain reports whether text is digits with at most a minus and one point.
+func IsPlain(text []byte) bool {
+	text = bytes.TrimPrefix(text, []byte("-"))
+	n := leadingDigits(text)
+	return n > 0 && (n == len(text) || text[n] == '.' && n+1+leadingDigits(text[n+1:]) == len(text))
+}
+
+// number is a text without its sign and currency.
+type number struct {
+	negative bool
+	digits   []byte // with their marks
+	exponent []byte
+}
+
+func splitNumber(text []byte) (n number, ok bool) {
+	if len(text) > maxNumberBytes {
+		return n, false
+	}
+	text = westernise(text)
+	start, end := 0, len(text)
+	for start < end && !isDigit(text[start]) {
+		start++
+	}
+	for end > start && !isDigit(text[end-1]) {
+		end--
+	}
+	if start == end {
+		return n, false
+	}
+	// ".5" starts with its mark, but the point of "Fr.5" belongs to the currency.
+	if start > 0 && isMark(text[start-1]) && !endsInLetter(text[:start-1]) {
+		start--
+	}
+	after := text[end:]
+	// "12." and "12,-" are whole amounts; that dash is no sign.
+	if len(after) > 0 && isMark(after[0]) {
+		end++
+		after = bytes.TrimLeft(after[1:], "-")
+	}
+	n.digits = text[start:end]
+	if e := bytes.IndexAny(n.digits, "eE"); e >= 0 {
+		n.digits, n.exponent = n.digits[:e], n.digits[e:]
+		if power := trimSign(n.exponent[1:]); len(power) == 0 || leadingDigits(power) != len(power) {
+			return n, false
+		}
+	}
+	if start == 0 && len(after) == 0 {
+		return n, true
+	}
+	n.negative, ok = readAffixes(text[:start], after)
+	return n, ok
+}
+
+func isMark(b byte) bool { return b == '.' || b == ',' }
+
+func trimSign(text []byte) []byte {
+	if len(text) > 0 && (text[0] == '+' || text[0] == '-') {
+		return text[1:]
+	}
+	return text
+}
+
+func endsInLetter(text []byte) bool {
+	r, _ := utf8.DecodeLastRune(text)
+	return unicode.IsLetter(r)
+}
+
+// readAffixes accepts one sign or pair of brackets, and a currency on either side.
+func readAffixes(before, after []byte) (negative, ok bool) {
+	var signs string
+	for side, affix := range [][]byte{before, after} {
+		for _, b := range affix {
+			if b == '-' || b == '+' || b == "()"[side] {
+				signs += string(b)
+			}
+		}
+		unit := bytes.Trim(affix, "-+ "+"()"[side:side+1])
+		if len(unit) > 0 && !isCurrency(string(unit)) {
+			return false, false
+		}
+	}
+	negative = signs == "-" || signs == "()"
+	return negative, negative || signs == "" || signs == "+"
+}
+
+// isCurrency is strict, so that a multiplier as in "1.5M" or "$2k" is never dropped.
+func isCurrency(unit string) bool {
+	unit = strings.TrimSuffix(unit, ".")
+	if _, err := currency.ParseISO(unit); err == nil {
+		return true
+	}
+	switch strings.ToLower(unit) {
+	case "kr", "zł", "kč", "ft", "fr", "sfr", "rs", "rp", "rm", "r", "tl", "lei", "лв", "руб", "грн", "s/", "円", "元", "원":
+		return true
+	}
+	sign, size := utf8.DecodeLastRuneInString(unit)
+	switch unit[:len(unit)-size] {
+	case "", "US", "A", "AU", "C", "CA", "NZ", "HK", "S", "SG", "NT", "R", "MX", "CN", "JP", "E":
+		return unicode.Is(unicode.Sc, sign)
+	}
+	return false
+}
+
+// fits reports whether the digits are well formed with this decimal mark.
+func (n number) fits(decimal byte) bool {
+	whole, fraction, hasMark := n.digits, []byte(nil), false
+	if at := bytes.IndexByte(whole, decimal); at >= 0 {
+		whole, fraction, hasMark = whole[:at], whole[at+1:], true
+	}
+	if leadingDigits(fraction) != len(fraction) {
+		return false
+	}
+	return leadingDigits(whole) == len(whole) || n.exponent == nil && isGrouped(whole, hasMark)
+}
+
+// isGrouped accepts 1,234,567, the Indian 12,34,567 and the Chinese 123,4567.0,
+// with any one of the usual marks.
+func isGrouped(whole []byte, hasFraction bool) bool {
+	head := leadingDigits(whole)
+	if head == 0 || whole[0] == '0' || !strings.Contains(".,' _", string(whole[head])) {
+		return false
+	}
+	mark := whole[head]
+	var groups, inner, last int
+	for rest := whole[head:]; len(rest) > 0; rest = rest[1+last:] {
+		if rest[0] != mark || groups > 1 && last != inner {
+			return false
+		}
+		inner, last = last, leadingDigits(rest[1:])
+		groups++
+	}
+	if groups == 1 {
+		inner = last
+	}
+	switch {
+	case head > inner:
+		return false
+	case last == 3:
+		return inner == 3 || inner == 2
+	default:
+		return last == 4 && inner == 4 && (groups > 1 || hasFraction)
+	}
+}

@@ -1,0 +1,140 @@
+// Package dump reads a CSV message as spreadsheets save one. It works out the
+// encoding, the separator, the header and each column's conventions, and tells
+// the rows of data from everything else.
+package dump
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"time"
+
+	"bronzed/router/internal/cell"
+	"bronzed/router/internal/reject"
+	"bronzed/schemas"
+)
+
+// Style is how a column writes its values.
+type Style struct {
+	Decimal  cell.Choice
+	Calendar cell.Calendar
+}
+
+// NewStyle returns the style that a dialect fixes, before any evidence.
+func NewStyle(dialect *schemas.Dialect, sent time.Time) Style {
+	style := Style{Calendar: cell.Calendar{Fixed: dialect.Dates, Sent: sent}}
+	switch dialect.Decimal {
+	case schemas.DecimalPoint:
+		style.Decimal = cell.First
+	case schemas.DecimalComma:
+		style.Decimal = cell.Second
+	}
+	return style
+}
+
+// Dump is a CSV message whose layout is known.
+type Dump struct {
+	Styles []Style // for each of the contract's fields
+
+	decoded
+	contract     *schemas.Contract
+	dialect      *schemas.Dialect
+	maxColumns   int
+	namesForSure int // a row that names this many fields is a header wherever it stands
+
+	separator  byte
+	bodyStart  int // after any sep= line
+	bodyTop    int // without a header, where the data starts
+	first      *header
+	usualWidth int // the number of cells that most rows have
+}
+
+// Row is a row of a dump. It is valid until the next is read.
+type Row struct {
+	Names []string // at least one for each cell
+	Cells [][]byte
+	Line  int
+	Fault *reject.Fault // if not nil, the row must not land
+
+	header     *header
+	start, end int
+}
+
+// Open reads message once, to learn its layout and styles.
+func Open(c *schemas.Contract, dialect *schemas.Dialect, message []byte, sent time.Time, maxColumns int) (*Dump, *reject.Fault) {
+	d := &Dump{
+		decoded: decode(message, dialect), contract: c, dialect: dialect,
+		maxColumns: maxColumns, namesForSure: max(2, len(requiredFields(c))),
+	}
+	if format := binaryFormat(message, d.text); format != "" {
+		return nil, &reject.Fault{Reason: reject.NotCSV, Detail: "the message is " + format + "; send it as CSV text"}
+	}
+	d.text = bytes.TrimRight(d.text, "\x1a\x00") // how DOS and some transfer tools end a file
+	if fault := d.findLayout(); fault != nil {
+		return nil, fault
+	}
+	d.weighEvidence(sent)
+	return d, nil
+}
+
+// Rows yields every row but titles, headers and empty ones.
+func (d *Dump) Rows() iter.Seq[*Row] {
+	return func(yield func(*Row) bool) {
+		var out Row
+		for r, h := range d.body() {
+			out = Row{Cells: r.cells, Line: r.line, Fault: d.check(r, h), header: h, start: r.start, end: r.end}
+			for out.Fault == nil && len(h.names) < len(r.cells) {
+				h.names = append(h.names, unnamed(len(h.names)))
+			}
+			if out.Names = h.names; !yield(&out) {
+				return
+			}
+		}
+	}
+}
+
+// Original returns the bytes that were sent for a row and for its header, if it has one.
+func (d *Dump) Original(r *Row) (row, header []byte) {
+	h := r.header
+	if h.sent == nil && h.end > 0 {
+		h.sent = d.original(h.start, h.end)
+	}
+	return d.original(r.start, r.end), h.sent
+}
+
+// Dialect describes, in JSON, all that the rest of the dump showed about how to read a row.
+func (d *Dump) Dialect() []byte {
+	described := struct {
+		Encoding  string            `json:"encoding"`
+		Separator string            `json:"separator"`
+		Decimal   map[string]string `json:"decimal,omitempty"`
+		Dates     map[string]string `json:"dates,omitempty"`
+	}{d.encoding, string(rune(d.separator)), map[string]string{}, map[string]string{}}
+	describe := func(into map[string]string, field string, choice cell.Choice, first, second string) {
+		if isSecond, ok := choice.Settled(); ok && isSecond {
+			into[field] = second
+		} else if ok {
+			into[field] = first
+		}
+	}
+	for i, field := range d.contract.Fields {
+		if isNumeric(field.Type) {
+			describe(described.Decimal, field.Name, d.Styles[i].Decimal, schemas.DecimalPoint, schemas.DecimalComma)
+		}
+		describe(described.Dates, field.Name, d.Styles[i].Calendar.Order, schemas.DayFirst, schemas.MonthFirst)
+		if isTemporal(field.Type) && d.dialect.Dates != "" {
+			described.Dates[field.Name] = d.dialect.Dates
+		}
+	}
+	text, _ := json.Marshal(described) // strings always encode
+	return text
+}
+
+func (d *Dump) splitter(separator byte) *splitter {
+	return &splitter{text: d.text, at: d.bodyStart, separator: separator, maxCells: d.maxColumns}
+}
+
+func (d *Dump) tooManyColumns() *reject.Fault {
+	return &reject.Fault{Reason: reject.TooManyColumns, Detail: fmt.Sprintf("there are more than %d columns; see limits.columns", d.maxColumns)}
+}

@@ -1,0 +1,155 @@
+package dump
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"bronzed/router/internal/cell"
+	"bronzed/router/internal/reject"
+	"bronzed/schemas"
+)
+
+// header names the columns of the rows below it.
+type header struct {
+	names      []string      // as typed, but unique and never empty
+	width      int           // columns, named or not
+	named      int           // columns up to the last that has a name
+	columnOf   []int         // for each field, its column, or -1
+	fieldOf    []int         // for each column, its field, or -1
+	start, end int           // in the text; empty if the dump has no header
+	sent       []byte        // the original bytes, once asked for
+	fault      *reject.Fault // why no row can land under it
+}
+
+func newHeader(c *schemas.Contract, typed [][]byte) *header {
+	h := &header{width: len(typed), columnOf: slices.Repeat([]int{-1}, len(c.Fields))}
+	ranks := make([]int, len(c.Fields))
+	seen := map[string]int{}
+	for column, text := range typed {
+		name := string(text)
+		if len(cell.Trim(text)) > 0 {
+			h.named = column + 1
+		} else {
+			name = unnamed(column)
+		}
+		for base := name; seen[name] > 0; {
+			seen[base]++
+			name = base + "#" + strconv.Itoa(seen[base])
+		}
+		seen[name]++
+		h.names = append(h.names, name)
+
+		m := c.Match(name)
+		h.fieldOf = append(h.fieldOf, m.Field)
+		if m.Field >= 0 && (h.columnOf[m.Field] < 0 || m.Rank < ranks[m.Field]) {
+			h.columnOf[m.Field], ranks[m.Field] = column, m.Rank
+		}
+	}
+	return h
+}
+
+// contractOrder stands in for the header of a dump without one.
+func contractOrder(c *schemas.Contract) *header {
+	names := make([][]byte, len(c.Fields))
+	for i, field := range c.Fields {
+		names[i] = []byte(field.Name)
+	}
+	return newHeader(c, names)
+}
+
+// unnamed has a # in it, so that it matches no field called column_7.
+func unnamed(column int) string { return "#" + strconv.Itoa(column+1) }
+
+// value returns a field's trimmed cell in r, or nil.
+func (h *header) value(r *row, field int) []byte {
+	if column := h.columnOf[field]; column >= 0 && column < len(r.cells) {
+		return cell.Unguard(cell.Trim(r.cells[column]))
+	}
+	return nil
+}
+
+const (
+	// A field's name is far shorter, however it is spaced.
+	maxNameBytes = 400
+	// Every row repeats its header, so an unbounded one would make the work quadratic.
+	maxHeaderBytes = 256 << 10
+)
+
+// namedFields counts the different fields that r names.
+func namedFields(c *schemas.Contract, r *row) int {
+	var fields []int
+	for _, text := range r.cells {
+		if len(text) > maxNameBytes {
+			continue
+		}
+		if field := c.Match(string(text)).Field; field >= 0 && !slices.Contains(fields, field) {
+			fields = append(fields, field)
+		}
+	}
+	return len(fields)
+}
+
+// typedCells counts r's cells in number and date columns: those that hold a
+// value of their type, and those that hold something else.
+func (h *header) typedCells(c *schemas.Contract, r *row) (fit, misfit int) {
+	for i, field := range c.Fields {
+		text := h.value(r, i)
+		switch {
+		case len(text) == 0 || !isNumeric(field.Type) && !isTemporal(field.Type):
+		case isNumeric(field.Type) && cell.IsNumber(text), isTemporal(field.Type) && cell.IsMoment(text):
+			fit++
+		default:
+			misfit++
+		}
+	}
+	return fit, misfit
+}
+
+func isNumeric(t schemas.Type) bool {
+	return t == schemas.Integer || t == schemas.Float || t == schemas.Decimal
+}
+
+func isTemporal(t schemas.Type) bool { return t == schemas.Date || t == schemas.Timestamp }
+
+func requiredFields(c *schemas.Contract) []string {
+	var names []string
+	for _, field := range c.Fields {
+		if field.Required {
+			names = append(names, field.Name)
+		}
+	}
+	return names
+}
+
+// checkHeader refuses a header under which no row could land.
+func (d *Dump) checkHeader(h *header) *reject.Fault {
+	if len(h.names) > d.maxColumns {
+		return d.tooManyColumns()
+	}
+	if h.end-h.start > maxHeaderBytes {
+		return &reject.Fault{Reason: reject.TooLarge, Detail: fmt.Sprintf("the header is longer than %d bytes", maxHeaderBytes)}
+	}
+	if slices.ContainsFunc(h.names, func(name string) bool { return !utf8.ValidString(name) }) {
+		return &reject.Fault{Reason: reject.BadEncoding, Detail: fmt.Sprintf(
+			"the header is not valid %s; set dialect.encoding in the contract", d.encoding)}
+	}
+	missing := slices.DeleteFunc(requiredFields(d.contract), func(name string) bool {
+		return h.columnOf[d.contract.FieldIndex(name)] >= 0
+	})
+	if len(missing) > 0 {
+		return missingColumns(missing)
+	}
+	return nil
+}
+
+func missingColumns(fields []string) *reject.Fault {
+	fault := &reject.Fault{Reason: reject.MissingColumn, Detail: "the header names none of the contract's fields"}
+	if len(fields) > 0 {
+		fault.Field, fault.Detail = fields[0], "the header has no column for "+strings.Join(fields, ", ")
+	}
+	fault.Detail += "; if it uses other names, add them to the fields' aliases in the contract"
+	return fault
+}

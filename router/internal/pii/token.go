@@ -1,0 +1,124 @@
+// Package pii turns personal values into tokens, and finds the e-mail addresses
+// and phone numbers in free text.
+package pii
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"net/netip"
+	"unicode"
+	"unicode/utf8"
+
+	"bronzed/schemas"
+)
+
+const (
+	tokenPrefix = "tok_"
+	keyIDLen    = 8
+	digestLen   = 32
+
+	// TokenLen is the length of every token.
+	TokenLen = len(tokenPrefix) + keyIDLen + 1 + digestLen
+)
+
+// Fingerprint names a key without giving it away. Tokens carry its first half.
+func Fingerprint(key []byte) string {
+	sum := sha256.Sum256(key)
+	return hex.EncodeToString(sum[:keyIDLen])
+}
+
+// Tokeniser makes tokens under one key. It is not safe for concurrent use.
+type Tokeniser struct {
+	mac    hash.Hash
+	prefix string
+	normal []byte
+	found  []Found
+	sum    [sha256.Size]byte
+}
+
+// NewTokeniser returns a Tokeniser for key.
+func NewTokeniser(key []byte) *Tokeniser {
+	return &Tokeniser{mac: hmac.New(sha256.New, key), prefix: tokenPrefix + Fingerprint(key)[:keyIDLen] + "_"}
+}
+
+// Append appends the token of value, which is the same for every spelling of it.
+func (t *Tokeniser) Append(dst, value []byte, kind schemas.PII) []byte {
+	t.mac.Reset()
+	t.mac.Write(t.normalise(value, kind))
+	return hex.AppendEncode(append(dst, t.prefix...), t.mac.Sum(t.sum[:0])[:digestLen/2])
+}
+
+func (t *Tokeniser) normalise(value []byte, kind schemas.PII) []byte {
+	value = bytes.TrimSpace(value)
+	t.normal = t.normal[:0]
+	switch kind {
+	case schemas.Email:
+		for _, r := range string(value) {
+			t.normal = utf8.AppendRune(t.normal, unicode.ToLower(r))
+		}
+	case schemas.Phone:
+		for _, b := range value {
+			if isDigit(b) {
+				t.normal = append(t.normal, b)
+			}
+		}
+	case schemas.IP:
+		// A valid IPv4 address has one spelling only.
+		if bytes.IndexByte(value, ':') >= 0 {
+			if address, err := netip.ParseAddr(string(value)); err == nil {
+				t.normal = address.Unmap().AppendTo(t.normal)
+			}
+		}
+	case schemas.Text:
+	}
+	if len(t.normal) == 0 {
+		return value
+	}
+	return t.normal
+}
+
+// Stays reports whether a value is kept even under a personal key: it is
+// blank, or a token already.
+func Stays(value []byte) bool {
+	return isToken(value) || len(bytes.TrimSpace(value)) == 0
+}
+
+func isToken(value []byte) bool {
+	const gap = len(tokenPrefix) + keyIDLen
+	if len(value) != TokenLen || string(value[:len(tokenPrefix)]) != tokenPrefix || value[gap] != '_' {
+		return false
+	}
+	for i := len(tokenPrefix); i < TokenLen; i++ {
+		if b := value[i]; i != gap && !isDigit(b) && (b < 'a' || b > 'f') {
+			return false
+		}
+	}
+	return true
+}
+
+func isDigit(b byte) bool { return b-'0' < 10 }
+
+// AppendScrubbed appends text with a token for each address and phone number in it.
+func (t *Tokeniser) AppendScrubbed(dst, text []byte) []byte {
+	t.found = Find(t.found[:0], text)
+	done := 0
+	for _, found := range t.found {
+		dst = t.Append(append(dst, text[done:found.Start]...), found.Value(text), found.Kind)
+		done = found.End
+	}
+	return append(dst, text[done:]...)
+}
+
+// AppendOpaque appends one token for all of a value of no declared kind, such
+// as a Kafka key. One that is just an address or a number gets that one's token.
+func (t *Tokeniser) AppendOpaque(dst, value []byte) []byte {
+	value = bytes.TrimSpace(value)
+	t.found = Find(t.found[:0], value)
+	if len(t.found) == 1 && t.found[0].Start == 0 && t.found[0].End == len(value) {
+		return t.Append(dst, t.found[0].Value(value), t.found[0].Kind)
+	}
+	return t.Append(dst, value, schemas.IP) // which leaves anything but an IP as it is
+}

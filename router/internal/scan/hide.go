@@ -1,0 +1,113 @@
+package scan
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"bronzed/router/internal/pii"
+	"bronzed/schemas"
+)
+
+// personalKind returns the kind of token that the value of k must become, or "".
+func (s *Scanner) personalKind(k *key, depth int) schemas.PII {
+	switch {
+	case s.hidden:
+		return ""
+	case k.PII == "" && depth == 1 && k.Field < 0 && s.contract.Privacy.TokeniseUndeclared:
+		return schemas.Text
+	}
+	return k.PII
+}
+
+// hide reads a value and puts one token in its place. It returns the index of
+// that edit, or -1 if the value has nothing to hide.
+func (s *Scanner) hide(at, depth int, kind schemas.PII) (end, edit int) {
+	s.hidden = true
+	end = s.value(at, depth)
+	s.hidden = false
+	if end == failed {
+		return failed, -1
+	}
+
+	switch sent := s.src[at:end]; sent[0] {
+	case 'n':
+		return end, -1
+	case '"':
+		text := s.plain(sent[1 : len(sent)-1])
+		if pii.Stays(text) {
+			return end, -1
+		}
+		s.replace(at+1, end-1)
+		s.out = s.tokens.Append(s.out, text, kind)
+	case '[', '{':
+		if skipSpace(sent, 1) == len(sent)-1 {
+			return end, -1
+		}
+		kind = schemas.Text // the digits of a whole object are no phone number
+		fallthrough
+	default:
+		s.replace(at, end)
+		s.out = append(s.tokens.Append(append(s.out, '"'), sent, kind), '"')
+	}
+	s.endEdit()
+	return end, len(s.Edits) - 1
+}
+
+// text reads a string, and hides the addresses and phone numbers in it.
+func (s *Scanner) text(at int) (end int, escaped bool) {
+	end, seen := s.quoted(at)
+	if seen&(hasSign|hasEscape) != 0 && s.tokens != nil && !s.hidden {
+		s.scrub(at+1, end-1)
+	}
+	return end, seen&hasEscape != 0
+}
+
+// scrub edits the inside of a string, src[start:end]. What is found in the
+// unescaped text is replaced in the escaped one, so the rest stays as sent.
+func (s *Scanner) scrub(start, end int) {
+	text := s.plain(s.src[start:end])
+	s.found = pii.Find(s.found[:0], text)
+	sentAt, textAt := start, 0
+	advanceTo := func(target int) int {
+		for textAt < target {
+			sentSize, textSize := 1, 1
+			if s.src[sentAt] == '\\' {
+				var r rune
+				r, sentSize = unescapeOne(s.src[sentAt:])
+				textSize = utf8.RuneLen(r)
+			}
+			sentAt, textAt = sentAt+sentSize, textAt+textSize
+		}
+		return sentAt
+	}
+	for _, found := range s.found {
+		from := advanceTo(found.Start)
+		s.replace(from, advanceTo(found.End))
+		s.out = s.tokens.Append(s.out, found.Value(text), found.Kind)
+		s.endEdit()
+	}
+}
+
+// plain returns the text inside a string, valid until the next call.
+func (s *Scanner) plain(inside []byte) []byte {
+	if bytes.IndexByte(inside, '\\') < 0 {
+		return inside
+	}
+	s.unescaped = Unescape(s.unescaped[:0], inside)
+	return s.unescaped
+}
+
+// replace drops src[start:end]. What is appended to out until endEdit takes its place.
+func (s *Scanner) replace(start, end int) {
+	s.out = append(s.out, s.src[s.copied:start]...)
+	s.copied = end
+	s.Edits = append(s.Edits, Edit{At: len(s.out), Was: s.src[start:end]})
+}
+
+func (s *Scanner) endEdit() {
+	edit := &s.Edits[len(s.Edits)-1]
+	edit.Len = len(s.out) - edit.At
+}
+
+// shifted returns where a position in src, at or after the last edit, is in JSON.
+func (s *Scanner) shifted(at int) int { return len(s.out) + at - s.copied }

@@ -1,0 +1,224 @@
+// Package scan reads a JSON object in one pass, with no tree: it validates it,
+// swaps personal values for tokens, and notes where the contract's fields are.
+package scan
+
+import (
+	"bytes"
+	"fmt"
+
+	"bronzed/router/internal/pii"
+	"bronzed/router/internal/reject"
+	"bronzed/schemas"
+)
+
+// BOM is the byte order mark that some editors put before UTF-8.
+const BOM = "\ufeff"
+
+// Scanner scans the messages of one source. Its results are valid until the
+// next Scan. It is not safe for concurrent use.
+type Scanner struct {
+	JSON   []byte  // the object, with tokens in it
+	Values []Value // for each of the contract's fields
+	Edits  []Edit  // that turn JSON back into the message
+
+	contract *schemas.Contract
+	tokens   *pii.Tokeniser // nil on a source without PII
+	maxDepth int
+	keys     keyTable
+
+	src    []byte
+	out    []byte // src[:copied] with its edits made
+	copied int
+	open   []*key // the keys so far of every open object
+	hidden bool   // inside a value that becomes one token
+	fault  *reject.Fault
+
+	unescaped []byte
+	found     []pii.Found
+}
+
+// Value is where a field's value is in JSON.
+type Value struct {
+	Start, End int  // End is 0 if the field is absent or null
+	Escaped    bool // it is a string that may have escapes
+	// Conflict is set if two keys with an equal claim to the field disagree.
+	Conflict bool
+	// Edit is the index in Edits of the token that stands for all of the value, or -1.
+	Edit int
+
+	rank int
+	sent []byte
+}
+
+// Edit records that JSON[At:At+Len] stands where the message had Was.
+type Edit struct {
+	At, Len int
+	Was     []byte
+}
+
+// New returns a Scanner. Tokens is nil for a source without PII.
+func New(c *schemas.Contract, tokens *pii.Tokeniser, maxDepth int) *Scanner {
+	return &Scanner{contract: c, tokens: tokens, maxDepth: maxDepth, Values: make([]Value, len(c.Fields))}
+}
+
+// Scan reads one message.
+func (s *Scanner) Scan(message []byte) *reject.Fault {
+	s.src, s.out, s.copied, s.hidden, s.fault = message, s.out[:0], 0, false, nil
+	s.open, s.Edits = s.open[:0], s.Edits[:0]
+	clear(s.Values)
+	s.keys.trim()
+	if bytes.HasPrefix(message, []byte(BOM)) {
+		s.replace(0, len(BOM))
+		s.endEdit()
+	}
+
+	start := skipSpace(message, s.copied)
+	if start == len(message) {
+		return &reject.Fault{Reason: reject.Empty, Detail: "the message is empty"}
+	}
+	end := s.value(start, 0)
+	switch {
+	case s.fault != nil:
+		return s.fault
+	case skipSpace(message, end) < len(message):
+		s.expected(skipSpace(message, end), "the end of the message")
+		return s.fault
+	case message[start] != '{':
+		return &reject.Fault{Reason: reject.NotObject, Detail: "the message is JSON, but not an object; send one object a message"}
+	}
+
+	s.JSON = message
+	if s.copied > 0 {
+		s.out = append(s.out, message[s.copied:]...)
+		s.JSON = s.out
+	}
+	return nil
+}
+
+// The methods below take a position in src and return the position after what
+// they read, or failed, having set s.fault.
+const failed = -1
+
+func (s *Scanner) value(at, depth int) int {
+	if at == len(s.src) {
+		return s.expected(at, "a value")
+	}
+	switch s.src[at] {
+	case '"':
+		end, _ := s.text(at)
+		return end
+	case '{':
+		return s.object(at, depth+1)
+	case '[':
+		return s.array(at, depth+1)
+	case 't':
+		return s.literal(at, "true")
+	case 'f':
+		return s.literal(at, "false")
+	case 'n':
+		return s.literal(at, "null")
+	}
+	return s.number(at)
+}
+
+func (s *Scanner) object(at, depth int) int {
+	if depth > s.maxDepth {
+		return s.tooDeep()
+	}
+	src, first := s.src, len(s.open)
+	if at = skipSpace(src, at+1); has(src, at, '}') {
+		return at + 1
+	}
+	for {
+		k, end := s.key(at)
+		if end == failed {
+			return failed
+		}
+		if at = skipSpace(src, end); !has(src, at, ':') {
+			return s.expected(at, "a colon")
+		}
+		if at = s.member(k, skipSpace(src, at+1), depth); at == failed {
+			return failed
+		}
+		switch at = skipSpace(src, at); {
+		case has(src, at, ','):
+			at = skipSpace(src, at+1)
+		case has(src, at, '}'):
+			return s.closeObject(first, at)
+		default:
+			return s.expected(at, "a comma or a closing brace")
+		}
+	}
+}
+
+// member reads the value of key k.
+func (s *Scanner) member(k *key, at, depth int) int {
+	v := Value{Start: s.shifted(at), Edit: -1, rank: k.Rank}
+	var end int
+	switch kind := s.personalKind(k, depth); {
+	case kind != "":
+		end, v.Edit = s.hide(at, depth, kind)
+		v.Escaped = v.Edit < 0
+	case has(s.src, at, '"'):
+		end, v.Escaped = s.text(at)
+	default:
+		end = s.value(at, depth)
+	}
+	if end == failed || depth > 1 || k.Field < 0 || s.src[at] == 'n' {
+		return end
+	}
+
+	v.End, v.sent = s.shifted(end), s.src[at:end]
+	switch held := &s.Values[k.Field]; {
+	case held.End == 0 || v.outranks(held):
+		*held = v
+	case !held.outranks(&v) && !bytes.Equal(v.sent, held.sent):
+		held.Conflict = true
+	}
+	return end
+}
+
+func (v *Value) outranks(other *Value) bool {
+	if blank, otherBlank := string(v.sent) == `""`, string(other.sent) == `""`; blank != otherBlank {
+		return otherBlank
+	}
+	return v.rank < other.rank
+}
+
+func (s *Scanner) array(at, depth int) int {
+	if depth > s.maxDepth {
+		return s.tooDeep()
+	}
+	if at = skipSpace(s.src, at+1); has(s.src, at, ']') {
+		return at + 1
+	}
+	for {
+		if at = s.value(at, depth); at == failed {
+			return failed
+		}
+		switch at = skipSpace(s.src, at); {
+		case has(s.src, at, ','):
+			at = skipSpace(s.src, at+1)
+		case has(s.src, at, ']'):
+			return at + 1
+		default:
+			return s.expected(at, "a comma or a closing bracket")
+		}
+	}
+}
+
+func (s *Scanner) expected(at int, what string) int {
+	if at >= len(s.src) {
+		return s.fail(reject.Malformed, "the message ends after %d bytes, where JSON needs %s", len(s.src), what)
+	}
+	return s.fail(reject.Malformed, "JSON needs %s at byte %d", what, at)
+}
+
+func (s *Scanner) tooDeep() int {
+	return s.fail(reject.TooDeep, "values are nested more than %d deep; see limits.nesting", s.maxDepth)
+}
+
+func (s *Scanner) fail(reason, format string, args ...any) int {
+	s.fault = &reject.Fault{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+	return failed
+}

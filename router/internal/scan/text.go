@@ -1,0 +1,89 @@
+package scan
+
+import (
+	"bytes"
+	"iter"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Unescape appends the text that the inside of a valid JSON string stands for.
+func Unescape(dst, inside []byte) []byte {
+	for {
+		n := bytes.IndexByte(inside, '\\')
+		if n < 0 {
+			return append(dst, inside...)
+		}
+		r, size := unescapeOne(inside[n:])
+		dst, inside = utf8.AppendRune(append(dst, inside[:n]...), r), inside[n+size:]
+	}
+}
+
+// unescapeOne reads the escape that text starts with. A size of 0 means there is none.
+func unescapeOne(text []byte) (r rune, size int) {
+	if len(text) < 2 {
+		return 0, 0
+	}
+	if n := strings.IndexByte(`"\/bfnrt`, text[1]); n >= 0 {
+		return rune("\"\\/\b\f\n\r\t"[n]), 2
+	}
+	r, ok := codeUnit(text)
+	if !ok {
+		return 0, 0
+	}
+	if utf16.IsSurrogate(r) {
+		if low, ok := codeUnit(text[6:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
+			return utf16.DecodeRune(r, low), 12
+		}
+	}
+	return r, 6
+}
+
+func codeUnit(text []byte) (rune, bool) {
+	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
+		return 0, false
+	}
+	unit, err := strconv.ParseUint(string(text[2:6]), 16, 16)
+	return rune(unit), err == nil
+}
+
+// AppendQuoted appends text as a JSON string. Invalid UTF-8 stays invalid.
+func AppendQuoted(dst, text []byte) []byte {
+	dst = append(dst, '"')
+	from := 0
+	for i, b := range text {
+		if b >= ' ' && b != '"' && b != '\\' {
+			continue
+		}
+		dst, from = append(append(dst, text[from:i]...), '\\'), i+1
+		if n := strings.IndexByte("\"\\\n\r\t", b); n >= 0 {
+			dst = append(dst, `"\nrt`[n])
+		} else {
+			dst = append(dst, 'u', '0', '0', '0'+b>>4, "0123456789abcdef"[b&15])
+		}
+	}
+	return append(append(dst, text[from:]...), '"')
+}
+
+// Elements yields the elements of a valid JSON array. It ends with the first
+// that is itself an array or an object, of which it yields the opening byte.
+func Elements(array []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		s := Scanner{src: array}
+		for at := skipSpace(array, 1); array[at] != ']'; {
+			if array[at] == '[' || array[at] == '{' {
+				yield(array[at : at+1])
+				return
+			}
+			end := s.value(at, 0)
+			if !yield(array[at:end]) {
+				return
+			}
+			if at = skipSpace(array, end); array[at] == ',' {
+				at = skipSpace(array, at+1)
+			}
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package router
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+
+	"bronzed/router/internal/cell"
+	"bronzed/router/internal/dump"
+	"bronzed/router/internal/reject"
+	"bronzed/router/internal/scan"
+	"bronzed/schemas"
+)
+
+// value is a field of the row in hand, as its column will hold it.
+type value struct {
+	present bool
+	fault   *cell.Fault // set if the field was sent, but is of no use
+	bytes   []byte
+	number  int64
+	float   float64
+	list    [][]byte
+}
+
+var (
+	notText     = &cell.Fault{Cause: "is not text"}
+	notScalar   = &cell.Fault{Cause: "is an object or a list, where one value belongs"}
+	notFlatList = &cell.Fault{Cause: "is not a list of text"}
+	twoValues   = &cell.Fault{Cause: "is given twice, with different values"}
+)
+
+// readValues types the fields that the scanner found.
+func (r *Router) readValues() {
+	r.scratch = r.scratch[:0]
+	for i := range r.values {
+		v, found := &r.values[i], &r.scanner.Values[i]
+		v.present, v.fault = false, nil
+		switch {
+		case found.End == 0:
+		case found.Conflict:
+			v.fault = twoValues
+		default:
+			r.readValue(i, r.scanner.JSON[found.Start:found.End], found.Escaped)
+		}
+	}
+}
+
+// readValue types one field from its JSON.
+func (r *Router) readValue(field int, sent []byte, escaped bool) {
+	v, t := &r.values[field], r.contract.Fields[field].Type
+	switch {
+	case t == schemas.List:
+		r.readList(v, sent)
+	case isContainer(sent):
+		// A PII field keeps [] and {}, which hold nothing.
+		if r.contract.Fields[field].PII == "" {
+			v.fault = notScalar
+		}
+	case t == schemas.String || t == schemas.Code:
+		if sent[0] == 't' || sent[0] == 'f' {
+			v.fault = notText
+			return
+		}
+		if v.bytes = r.text(sent, escaped); t == schemas.Code {
+			v.bytes = upper(v.bytes)
+		}
+		v.present = len(v.bytes) > 0
+	default:
+		if text := r.text(sent, escaped); len(text) > 0 && !cell.IsPlaceholder(text) {
+			v.fault = r.parse(field, text, sent[0] != '"')
+			v.present = v.fault == nil
+		}
+	}
+}
+
+func (r *Router) parse(field int, text []byte, isLiteral bool) (fault *cell.Fault) {
+	v, t := &r.values[field], r.contract.Fields[field].Type
+	style := &r.style
+	if r.styles != nil {
+		style = &r.styles[field]
+	}
+	switch t {
+	case schemas.Boolean:
+		truth, fault := cell.Boolean(text)
+		if v.number = 0; truth {
+			v.number = 1
+		}
+		return fault
+	case schemas.Date, schemas.Timestamp:
+		moment, fault := style.Calendar.Read(text)
+		if fault != nil || t == schemas.Date {
+			v.number = moment.Days()
+			return fault
+		}
+		v.number, fault = moment.Micros()
+		return fault
+	default:
+		plain, fault := r.plainNumber(text, isLiteral, style)
+		if fault != nil {
+			return fault
+		}
+		return r.parseNumber(v, t, plain)
+	}
+}
+
+func (r *Router) plainNumber(text []byte, isLiteral bool, style *dump.Style) ([]byte, *cell.Fault) {
+	if isLiteral && (text[0] == 't' || text[0] == 'f') {
+		return nil, cell.NotNumber
+	}
+	// In JSON a point is a decimal point, even in quotes, unless the contract says otherwise.
+	if isLiteral || r.styles == nil && style.Decimal.Empty() && cell.IsPlain(text) {
+		return text, nil
+	}
+	from := len(r.scratch)
+	var fault *cell.Fault
+	r.scratch, fault = cell.Plain(r.scratch, text, style.Decimal)
+	return r.scratch[from:], fault
+}
+
+func (r *Router) parseNumber(v *value, t schemas.Type, plain []byte) (fault *cell.Fault) {
+	switch t {
+	case schemas.Integer:
+		v.number, fault = cell.Integer(plain)
+	case schemas.Float:
+		v.float, fault = cell.Float(plain)
+	default:
+		var stored [16]byte
+		stored, fault = cell.Decimal(plain)
+		r.scratch = append(r.scratch, stored[:]...)
+		v.bytes = r.scratch[len(r.scratch)-len(stored):]
+	}
+	return fault
+}
+
+func (r *Router) readList(v *value, sent []byte) {
+	if v.list = v.list[:0]; v.list == nil {
+		v.list = [][]byte{} // nil would be stored as NULL
+	}
+	add := func(element []byte) {
+		if isContainer(element) || element[0] == 't' || element[0] == 'f' {
+			v.fault = notFlatList
+		} else if text := r.text(element, true); len(text) > 0 && element[0] != 'n' {
+			v.list = append(v.list, text)
+		}
+	}
+	if sent[0] == '[' {
+		for element := range scan.Elements(sent) {
+			add(element)
+		}
+	} else {
+		add(sent)
+	}
+	v.present = v.fault == nil && (sent[0] == '[' || len(v.list) > 0)
+}
+
+func isContainer(sent []byte) bool { return sent[0] == '{' || sent[0] == '[' }
+
+// text returns a string's trimmed text, or any other scalar as it was sent.
+func (r *Router) text(sent []byte, escaped bool) []byte {
+	if sent[0] != '"' {
+		return sent
+	}
+	text := sent[1 : len(sent)-1]
+	if escaped {
+		text = r.unescape(text)
+	}
+	if text = cell.Trim(text); r.styles != nil {
+		return cell.Unguard(text)
+	}
+	return text
+}
+
+func (r *Router) unescape(inside []byte) []byte {
+	from := len(r.scratch)
+	r.scratch = scan.Unescape(r.scratch, inside)
+	return r.scratch[from:]
+}
+
+func upper(text []byte) []byte {
+	for _, b := range text {
+		if b >= utf8.RuneSelf || b-'a' < 26 {
+			return bytes.ToUpper(text)
+		}
+	}
+	return text
+}
+
+// unusable explains why a required field has no value.
+func (r *Router) unusable(field, lane int) *reject.Fault {
+	f, fault := &r.contract.Fields[field], r.values[field].fault
+	switch {
+	case fault == nil && f.Required:
+		return &reject.Fault{Reason: reject.MissingField, Field: f.Name, Detail: f.Name + " is required, but missing or empty"}
+	case fault == nil:
+		return &reject.Fault{Reason: reject.MissingField, Field: f.Name,
+			Detail: fmt.Sprintf("%s is required in lane %s, but missing or empty", f.Name, r.contract.Rules[lane].Name)}
+	case fault.Ambiguous:
+		return &reject.Fault{Reason: reject.AmbiguousField, Field: f.Name, Detail: f.Name + " " + fault.Cause}
+	}
+	return &reject.Fault{Reason: reject.InvalidField, Field: f.Name, Detail: f.Name + " " + fault.Cause}
+}

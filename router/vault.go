@@ -1,0 +1,117 @@
+package router
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"bronzed/router/internal/pii"
+	"bronzed/router/internal/scan"
+)
+
+// encodeEdits writes the _edits column, a JSON list with two kinds of item:
+//
+//	[57,"email"]     the token at byte 57 of raw_json was the value in that column
+//	[200,45,"text"]  the 45 bytes at 200 were this text
+//
+// The first keeps the usual row from storing its values twice.
+func (r *Router) encodeEdits(edits []scan.Edit) {
+	r.edits = append(r.edits[:0], '[')
+	for i, edit := range edits {
+		if i > 0 {
+			r.edits = append(r.edits, ',')
+		}
+		r.edits = append(strconv.AppendInt(append(r.edits, '['), int64(edit.At), 10), ',')
+		if column := r.columnHolding(i, edit); column != "" {
+			r.edits = append(append(append(r.edits, '"'), column...), '"')
+		} else {
+			r.edits = scan.AppendQuoted(append(strconv.AppendInt(r.edits, int64(edit.Len), 10), ','), edit.Was)
+		}
+		r.edits = append(r.edits, ']')
+	}
+	r.edits = append(r.edits, ']')
+}
+
+// columnHolding names the vault column that has exactly the bytes that an edit removed.
+func (r *Router) columnHolding(index int, edit scan.Edit) string {
+	if edit.Len != pii.TokenLen || bytes.IndexByte(edit.Was, '\\') >= 0 {
+		return ""
+	}
+	for _, field := range r.personal {
+		if r.wholeEdit(field) == index {
+			return r.contract.Fields[field].Name
+		}
+	}
+	return ""
+}
+
+// wholeEdit returns the index of the edit that made a PII field's token, or -1.
+func (r *Router) wholeEdit(field int) int {
+	if r.record.Value == nil || !r.values[field].present {
+		return -1
+	}
+	return r.scanner.Values[field].Edit
+}
+
+func (r *Router) addVaultRow(edits []scan.Edit) {
+	row := r.newRow(len(r.rules))
+	for _, field := range r.personal {
+		var original []byte
+		if i := r.wholeEdit(field); i >= 0 {
+			// A longer edit replaced a number or an object, which is kept as its JSON.
+			if original = edits[i].Was; edits[i].Len == pii.TokenLen && bytes.IndexByte(original, '\\') >= 0 {
+				original = r.unescape(original)
+			}
+		}
+		row.next().AppendBytes(original)
+	}
+	var subject []byte
+	for _, field := range r.subject {
+		if subject == nil && r.values[field].present {
+			subject = r.values[field].bytes
+		}
+	}
+	row.next().AppendBytes(subject)
+	row.next().AppendBytes(r.edits)
+	r.addEnvelope(&row, r.record.Key, r.envelope.sentHeaders)
+}
+
+var errEditsDoNotFit = errors.New("the vault row's _edits do not fit the bronze row's raw_json")
+
+// Restore gives back the JSON that was sent, from a bronze row's raw_json and
+// its vault row's _edits. Column returns the vault row's value of a PII field.
+// The record's key and headers are the vault row's own.
+func Restore(rawJSON, edits []byte, column func(name string) []byte) ([]byte, error) {
+	var items [][]any
+	if json.Unmarshal(edits, &items) != nil {
+		return nil, errEditsDoNotFit // json's own error may quote them
+	}
+	var sent []byte
+	done := 0
+	for _, item := range items {
+		at, size, was := readEdit(item, column)
+		if was == nil || at < done || size < 0 || size > len(rawJSON)-at {
+			return nil, errEditsDoNotFit
+		}
+		sent, done = append(append(sent, rawJSON[done:at]...), was...), at+size
+	}
+	return append(sent, rawJSON[done:]...), nil
+}
+
+// readEdit returns a nil was for an item of neither kind.
+func readEdit(item []any, column func(name string) []byte) (at, size int, was []byte) {
+	if len(item) != 2 && len(item) != 3 {
+		return 0, 0, nil
+	}
+	position, isNumber := item[0].(float64)
+	text, isText := item[len(item)-1].(string)
+	length, hasLength := item[1].(float64)
+	switch {
+	case !isNumber || !isText || len(item) == 3 && !hasLength:
+		return 0, 0, nil
+	case hasLength:
+		return int(position), int(length), []byte(text)
+	}
+	return int(position), pii.TokenLen, column(text)
+}
