@@ -49,12 +49,6 @@ type Options struct {
 	RowsBytes int
 }
 
-// KeyBytes is the length of Options.Key.
-const KeyBytes = 32
-
-// Fingerprint names a key without giving it away.
-func Fingerprint(key []byte) string { return pii.Fingerprint(key) }
-
 // Router routes the records of one source. It keeps buffers between calls, so
 // each goroutine needs its own.
 type Router struct {
@@ -108,8 +102,8 @@ func New(c *schemas.Contract, opts Options) (*Router, error) {
 		values:    make([]value, len(c.Fields)),
 	}
 	if c.HasPII() {
-		if len(opts.Key) != KeyBytes {
-			return nil, fmt.Errorf("source %s has personal data, and needs a key of %d bytes to make tokens", c.Name, KeyBytes)
+		if len(opts.Key) != keyBytes {
+			return nil, fmt.Errorf("source %s has personal data, and needs a key of %d bytes to make tokens", c.Name, keyBytes)
 		}
 		r.tokens = pii.NewTokeniser(opts.Key)
 	}

@@ -18,7 +18,7 @@ const (
 	KindBatch  Kind = "batch"
 	KindStream Kind = "stream" // a stream was opened
 	KindGap    Kind = "gap"    // offsets were lost to retention
-	KindKey Kind = "key" // tokens are made with another vault key from here on
+	KindKey    Kind = "key"    // tokens are made with another vault key from here on
 	KindAccept Kind = "accept" // a person accepted the gaps so far
 )
 

@@ -10,7 +10,7 @@ import (
 
 // CheckStores refuses stores on which the protocol would not hold.
 func (s *Shipper) CheckStores(ctx context.Context) error {
-	for _, in := range s.stores.All() {
+	for _, in := range s.storesInUse() {
 		if err := store.Prove(ctx, in, s.ledger.PendingFolder()); err != nil {
 			return fmt.Errorf("try out %s: %w", in, err)
 		}
@@ -24,7 +24,7 @@ func (s *Shipper) checkLedgerIsThere(ctx context.Context) error {
 	if last, err := s.ledger.Last(ctx); err != nil || last.Number > 0 {
 		return err
 	}
-	for _, in := range s.stores.All() {
+	for _, in := range s.storesInUse() {
 		for _, folder := range append(s.ledger.DataFolders(), "ledger/"+s.ledger.Source()+"/") {
 			for object, err := range in.List(ctx, folder) {
 				if err != nil {

@@ -22,6 +22,7 @@ var ErrOvertaken = errors.New("the ledger has moved on without this batch")
 // Shipper ships the batches of one source.
 type Shipper struct {
 	stores store.Pair
+	hasPII bool
 	ledger *ledger.Ledger
 	loader loader.Loader
 	log    *slog.Logger
@@ -33,8 +34,17 @@ type Shipper struct {
 const maxUnsettled = 1024
 
 // New returns a Shipper. Tend must run beside it.
-func New(stores store.Pair, l *ledger.Ledger, load loader.Loader, log *slog.Logger) *Shipper {
-	return &Shipper{stores: stores, ledger: l, loader: load, log: log, unsettled: make(chan *ledger.Entry, maxUnsettled)}
+func New(stores store.Pair, hasPII bool, l *ledger.Ledger, load loader.Loader, log *slog.Logger) *Shipper {
+	return &Shipper{stores: stores, hasPII: hasPII, ledger: l, loader: load, log: log, unsettled: make(chan *ledger.Entry, maxUnsettled)}
+}
+
+// storesInUse leaves out the vault if the source has never had PII, so that
+// its daemon needs no access to one.
+func (s *Shipper) storesInUse() []store.Store {
+	if !s.hasPII && s.ledger.Seen().KeyFingerprint == "" {
+		return []store.Store{s.stores.Main}
+	}
+	return []store.Store{s.stores.Vault, s.stores.Main}
 }
 
 // Ship commits and publishes a batch that was read under the given epoch. It

@@ -85,7 +85,7 @@ func (s *Shipper) Sweep(ctx context.Context, minAge time.Duration) error {
 
 func (s *Shipper) listPending(ctx context.Context) (map[string]*leftover, error) {
 	leftovers, folder := map[string]*leftover{}, s.ledger.PendingFolder()
-	for _, in := range s.stores.All() {
+	for _, in := range s.storesInUse() {
 		for object, err := range in.List(ctx, folder) {
 			if err != nil {
 				return nil, fmt.Errorf("list %s: %w", folder, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strings"
 	"time"
 )
 
@@ -28,12 +29,21 @@ type Store interface {
 	Read(ctx context.Context, key string) (io.ReadCloser, error)
 	// Stat describes an object, or returns ErrNotFound.
 	Stat(ctx context.Context, key string) (Object, error)
-	// Copy duplicates an object. If to exists, it must have the same content.
+	// Copy duplicates an object, or returns ErrNotFound. If to exists, it must have the same content.
 	Copy(ctx context.Context, from, to string) error
 	// Delete removes an object. One that is absent is no error.
 	Delete(ctx context.Context, key string) error
 	// List yields the objects below a folder such as "a/b/", in no promised order.
 	List(ctx context.Context, folder string) iter.Seq2[Object, error]
+}
+
+// Open returns the store at a folder's path or a bucket's URL, without touching
+// it. A private store on disk is closed to all but its owner.
+func Open(ctx context.Context, location string, private bool) (Store, error) {
+	if strings.Contains(location, "://") {
+		return openBucket(ctx, location)
+	}
+	return NewDisk(location, private), nil
 }
 
 // Object describes a stored object.
@@ -55,9 +65,6 @@ func (p Pair) For(restricted bool) Store {
 	}
 	return p.Main
 }
-
-// All returns both stores, the vault first.
-func (p Pair) All() []Store { return []Store{p.Vault, p.Main} }
 
 // ReadAll returns a small object's content.
 func ReadAll(ctx context.Context, s Store, key string) ([]byte, error) {

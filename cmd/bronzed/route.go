@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/config"
+	"bronzed/internal/preview"
+	"bronzed/router"
+)
+
+func newRoute() *cobra.Command {
+	var key string
+	var headers []string
+	cmd := &cobra.Command{
+		Use:   "route --source NAME FILE",
+		Short: "Print the rows that a file would give, without a broker or a store",
+		Long: `Print the rows that a file would give, without a broker or a store.
+
+For a JSON source, FILE holds one message a line, or is one JSON document. For a
+CSV source, it is one message. "-" reads standard input. Without vault.key the
+tokens are made with a throwaway key. Each bronze or quarantine row is printed
+as one JSON object; the exit status is 1 if any is quarantined.`,
+		Example: `  bronzed route --source box_office takings.csv
+  bronzed route --source box_office --header distributor=nordlicht takings.csv
+  echo '{"event_time":"2026-03-14T10:00:00Z","email":"ann@mail.example"}' |
+    bronzed route --source fan_interactions -`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			setup, err := cli.Load(cmd, cli.NeedSource)
+			if err != nil {
+				return err
+			}
+			envelope, err := newEnvelope(key, headers)
+			if err != nil {
+				return cli.Usage(err)
+			}
+			content, err := readInput(cmd.InOrStdin(), args[0])
+			if err != nil {
+				return cli.Usage(err)
+			}
+			return route(cmd.OutOrStdout(), setup, preview.Records(setup.Contract, content, envelope))
+		},
+	}
+	cmd.Flags().StringVar(&key, "key", "", "Kafka `key` to give the messages")
+	cmd.Flags().StringArrayVar(&headers, "header", nil, "Kafka header to give the messages, as `name=value`; may repeat")
+	config.AddFlags(cmd.Flags(), "source", "vault.key_file", "schemas", "limits")
+	return cmd
+}
+
+func newEnvelope(key string, headers []string) (router.Record, error) {
+	envelope := router.Record{Timestamp: time.Now()}
+	if key != "" {
+		envelope.Key = []byte(key)
+	}
+	for i, header := range headers {
+		name, value, ok := bytes.Cut([]byte(header), []byte("="))
+		if !ok {
+			return envelope, fmt.Errorf("--header number %d is not name=value", i+1)
+		}
+		envelope.Headers = append(envelope.Headers, router.Header{Key: string(name), Value: value})
+	}
+	return envelope, nil
+}
+
+func readInput(stdin io.Reader, name string) ([]byte, error) {
+	if name == "-" {
+		return io.ReadAll(stdin)
+	}
+	return os.ReadFile(name)
+}
+
+func route(to io.Writer, setup *cli.Setup, records []router.Record) error {
+	options := setup.Routing()
+	if options.Key == nil {
+		options.Key = router.NewKey()
+	}
+	r, err := router.New(setup.Contract, options)
+	if err != nil {
+		return err
+	}
+
+	out := bufio.NewWriter(to)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	rows, quarantined := 0, 0
+	for row := range preview.Rows(setup.Contract, r, records) {
+		if rows++; row.Reason != "" {
+			quarantined++
+		}
+		if err := encoder.Encode(row); err != nil {
+			return err
+		}
+	}
+	if err := out.Flush(); err != nil || quarantined == 0 {
+		return err
+	}
+	return fmt.Errorf("%d of %d rows would be quarantined", quarantined, rows)
+}

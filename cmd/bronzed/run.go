@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/config"
+	"bronzed/ingest"
+	"bronzed/internal/monitor"
+)
+
+func newRun() *cobra.Command {
+	var untilCaughtUp bool
+	cmd := &cobra.Command{
+		Use:   "run --source NAME",
+		Short: "Land a source's topic until stopped",
+		Long: `Land a source's topic until stopped.
+
+On SIGTERM or Ctrl-C it seals and ships what it has read, then exits. A second
+signal ends it at once; that loses nothing either. To scale out, start more
+processes with the same settings.`,
+		Example: `  bronzed run --source box_office --kafka.brokers localhost:9092
+  BRONZED_VAULT_KEY_FILE=vault.key bronzed run --source fan_interactions --until-caught-up
+  bronzed run --config bronzed.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			setup, err := cli.Load(cmd, cli.NeedKey)
+			if err != nil {
+				return err
+			}
+			return run(cmd.Context(), setup, untilCaughtUp)
+		},
+	}
+	cmd.Flags().BoolVar(&untilCaughtUp, "until-caught-up", false, "exit once all that was in the topic at start has landed")
+	config.AddFlags(cmd.Flags(), "source", "kafka", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "http", "log")
+	return cmd
+}
+
+func run(signalled context.Context, setup *cli.Setup, untilCaughtUp bool) error {
+	daemon, err := setup.Daemon(signalled)
+	if err != nil {
+		return err
+	}
+	observer := monitor.New(setup.Source)
+	daemon.Observer, daemon.UntilCaughtUp = observer, untilCaughtUp
+	if setup.HTTPListen != "" {
+		listener, err := new(net.ListenConfig).Listen(signalled, "tcp", setup.HTTPListen)
+		if err != nil {
+			return cli.Usage(fmt.Errorf("http.listen: %w; give each process on a host its own address, or off", err))
+		}
+		defer observer.Serve(listener).Close()
+		daemon.Log.Info("serving health and metrics", "address", listener.Addr().String())
+	}
+
+	daemon.Log.Info("starting", "version", version(), "group", setup.Kafka.Group)
+	defer context.AfterFunc(signalled, func() { daemon.Log.Info("stopping once what was read is shipped") })()
+	if err := ingest.Run(context.WithoutCancel(signalled), signalled.Done(), daemon); err != nil {
+		return err
+	}
+	daemon.Log.Info("stopped", "last_entry", daemon.Ledger.Seen().Number)
+	return nil
+}

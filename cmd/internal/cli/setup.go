@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/batcher"
+	"bronzed/config"
+	"bronzed/ingest"
+	"bronzed/internal/ledger"
+	"bronzed/internal/loader"
+	"bronzed/internal/ship"
+	"bronzed/internal/store"
+	"bronzed/router"
+	"bronzed/schemas"
+)
+
+// Setup is the settings, with what they refer to looked up.
+type Setup struct {
+	*config.Settings
+	Catalog   schemas.Catalog
+	Contract  *schemas.Contract // nil unless the command needs a source
+	StartFrom ingest.StartFrom
+	Log       *slog.Logger
+}
+
+// Need is how much a command requires of the settings. Each includes the one before.
+type Need int
+
+// The needs.
+const (
+	NeedNothing Need = iota
+	NeedSource
+	NeedKey // if the source has PII
+)
+
+// Load reads and checks a command's settings, and reports all faults at once.
+func Load(cmd *cobra.Command, need Need) (*Setup, error) {
+	settings, err := config.Load(cmd.Flags())
+	s := &Setup{Settings: settings, Log: newLog(cmd.ErrOrStderr(), settings)}
+	faults := []error{err}
+
+	if s.StartFrom, err = ingest.ParseStartFrom(s.Kafka.StartFrom); err != nil {
+		faults = append(faults, fmt.Errorf("kafka.start_from: %w", err))
+	}
+	if s.Catalog, err = schemas.Load(s.SchemasDir); err != nil {
+		faults = append(faults, err)
+	} else if need >= NeedSource {
+		faults = append(faults, s.chooseSource(need))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, Usage(fmt.Errorf("the settings are wrong:\n  %s", strings.ReplaceAll(err.Error(), "\n", "\n  ")))
+	}
+	return s, nil
+}
+
+func (s *Setup) chooseSource(need Need) (err error) {
+	if s.Source == "" {
+		return fmt.Errorf("source: give one with --source: %s", strings.Join(s.Catalog.Names(), ", "))
+	}
+	if s.Contract, err = s.Catalog.Source(s.Source); err != nil {
+		return fmt.Errorf("source: %w", err)
+	}
+	if need >= NeedKey && s.Contract.HasPII() && s.VaultKey == nil {
+		return fmt.Errorf("vault.key: %s has personal data, and needs a key for its tokens; "+
+			"make one with `bronzed keygen`, keep it safe, and set %s or %[2]s_FILE", s.Source, config.EnvName("vault.key"))
+	}
+	return nil
+}
+
+func newLog(to io.Writer, s *config.Settings) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(to, options))
+	}
+	return slog.New(slog.NewTextHandler(to, options))
+}
+
+// Stores opens the main store and the vault.
+func (s *Setup) Stores(ctx context.Context) (stores store.Pair, err error) {
+	if stores.Main, err = store.Open(ctx, s.StoreURL, false); err != nil {
+		return stores, Usage(fmt.Errorf("store.url: %w", err))
+	}
+	if stores.Vault, err = store.Open(ctx, s.VaultURL, true); err != nil {
+		return stores, Usage(fmt.Errorf("vault.url: %w", err))
+	}
+	return stores, nil
+}
+
+// Routing returns the router's options.
+func (s *Setup) Routing() router.Options {
+	return router.Options{Key: s.VaultKey, Limits: router.Limits{
+		MessageBytes: int(s.Limits.MessageSize), RowBytes: int(s.Limits.RowSize), Nesting: s.Limits.Nesting, Columns: s.Limits.Columns,
+	}}
+}
+
+// Topic returns how to reach the source's topic.
+func (s *Setup) Topic() ingest.Kafka {
+	return ingest.Kafka{
+		Brokers: s.Kafka.Brokers, Topic: s.Kafka.Topic, Group: s.Kafka.Group,
+		StartFrom: s.StartFrom, SessionTimeout: s.Kafka.SessionTimeout,
+	}
+}
+
+// Daemon wires up all that landing the source takes.
+func (s *Setup) Daemon(ctx context.Context) (ingest.Config, error) {
+	stores, err := s.Stores(ctx)
+	if err != nil {
+		return ingest.Config{}, err
+	}
+	log, l := s.Log.With("source", s.Source), ledger.New(stores.Main, s.Source)
+	return ingest.Config{
+		Kafka: s.Topic(), Contract: s.Contract, Routing: s.Routing(), Ledger: l, Log: log,
+		Batching: batcher.Options{SpoolDir: s.SpoolDir, MinSize: s.Batch.MinSize, MaxSize: s.Batch.MaxSize, MaxAge: s.Batch.MaxAge},
+		Shipper:  ship.New(stores, s.Contract.HasPII(), l, loader.None{}, log),
+	}, nil
+}

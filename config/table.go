@@ -1,0 +1,104 @@
+package config
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+)
+
+// setting is one key: its default, its help, and how its text becomes a value.
+type setting struct {
+	key, fallback, help string
+	set                 func(*Settings, string) error
+	secret              bool
+	standIn             string // replaces a faulty value, if the default would be a fault too
+}
+
+func define[T any](key, fallback, help string, field func(*Settings) *T, parse func(string) (T, error)) setting {
+	return setting{key: key, fallback: fallback, help: help, set: func(s *Settings, text string) (err error) {
+		*field(s), err = parse(text)
+		return err
+	}}
+}
+
+func secret(standIn string, s setting) setting {
+	s.secret, s.standIn = true, standIn
+	return s
+}
+
+var table = []setting{
+	define("source", "", "`name` of the source's contract",
+		func(s *Settings) *string { return &s.Source }, anyText),
+
+	define("kafka.brokers", "localhost:9092", "`addresses` of brokers, comma-separated",
+		func(s *Settings) *[]string { return &s.Kafka.Brokers }, brokers),
+	define("kafka.topic", "", "`topic` to read (default: the source's name)",
+		func(s *Settings) *string { return &s.Kafka.Topic }, topicName),
+	define("kafka.group", "", "consumer `group` (default: bronzed-<source>)",
+		func(s *Settings) *string { return &s.Kafka.Group }, anyText),
+	define("kafka.start_from", "earliest", "`where` a new ledger starts: earliest, latest, a time, group:<name> or offsets:<file>",
+		func(s *Settings) *string { return &s.Kafka.StartFrom }, anyText),
+	define("kafka.session_timeout", "45s", "`time` after which a silent member loses its partitions",
+		func(s *Settings) *time.Duration { return &s.Kafka.SessionTimeout }, duration(time.Second, time.Hour)),
+
+	define("store.url", "./data/store", "`location` of bronze and the ledger",
+		func(s *Settings) *string { return &s.StoreURL }, location),
+	define("vault.url", "./data/vault", "`location` of personal data, apart from the store",
+		func(s *Settings) *string { return &s.VaultURL }, location),
+	// The file's form comes first, so that its flag is bound when the key is read.
+	{key: "vault.key_file", help: "`file` that holds vault.key", set: func(*Settings, string) error { return nil }},
+	secret(strings.Repeat("0", 64), define("vault.key", "", "key that tokens are made with",
+		func(s *Settings) *Secret { return &s.VaultKey }, hexKey)),
+
+	define("schemas.dir", "", "`folder` of contracts that add to or replace the embedded ones",
+		func(s *Settings) *string { return &s.SchemasDir }, anyText),
+	define("spool.dir", "./data/spool", "scratch `folder` for files being written",
+		func(s *Settings) *string { return &s.SpoolDir }, someText),
+
+	define("batch.min_size", "100MB", "`size` at which a file is large enough",
+		func(s *Settings) *int64 { return &s.Batch.MinSize }, size(1_000, 2_000_000_000)),
+	define("batch.max_size", "250MB", "`size` that no file exceeds",
+		func(s *Settings) *int64 { return &s.Batch.MaxSize }, size(1_000, 2_000_000_000)),
+	define("batch.max_age", "5m", "`time` within which a record is published, however small its file",
+		func(s *Settings) *time.Duration { return &s.Batch.MaxAge }, duration(10*time.Millisecond, 7*24*time.Hour)),
+
+	define("limits.message_size", "64MB", "`size` past which a message is quarantined",
+		func(s *Settings) *int64 { return &s.Limits.MessageSize }, size(1, 1_000_000_000)),
+	define("limits.row_size", "16MB", "`size` past which a row is quarantined",
+		func(s *Settings) *int64 { return &s.Limits.RowSize }, size(1, 128_000_000)),
+	define("limits.nesting", "128", "`depth` of JSON past which a message is quarantined",
+		func(s *Settings) *int { return &s.Limits.Nesting }, count(1, 10_000)),
+	define("limits.columns", "16384", "`number` of CSV columns past which a row is quarantined",
+		func(s *Settings) *int { return &s.Limits.Columns }, count(1, 100_000)),
+
+	define("loader.kind", "none", "`kind` of loader; this release has only none",
+		func(s *Settings) *string { return &s.LoaderKind }, oneOf("none")),
+	define("http.listen", "127.0.0.1:9464", "`address` for /healthz, /readyz and /metrics, or off",
+		func(s *Settings) *string { return &s.HTTPListen }, listenAddress),
+	define("log.level", "info", "lowest `level` to log: debug, info, warn or error",
+		func(s *Settings) *slog.Level { return &s.LogLevel }, logLevel),
+	define("log.format", "text", "`format` of logs: text or json",
+		func(s *Settings) *string { return &s.LogFormat }, oneOf("text", "json")),
+}
+
+// finish fills in the defaults, and finds the faults, that depend on other settings.
+func (s *Settings) finish() (faults []error) {
+	if s.Kafka.Topic == "" {
+		s.Kafka.Topic = s.Source
+	}
+	if s.Kafka.Group == "" {
+		s.Kafka.Group = "bronzed-" + s.Source
+	}
+	if s.Batch.MinSize >= s.Batch.MaxSize {
+		faults = append(faults, fmt.Errorf("batch.min_size (%d bytes) must be below batch.max_size (%d bytes)", s.Batch.MinSize, s.Batch.MaxSize))
+	}
+	if contains(s.StoreURL, s.VaultURL) || contains(s.VaultURL, s.StoreURL) {
+		faults = append(faults, fmt.Errorf("vault.url (%s) and store.url (%s) must be apart, with neither inside the other, "+
+			"or whoever can read bronze could read personal data", s.VaultURL, s.StoreURL))
+	}
+	if contains(s.StoreURL, s.SpoolDir) {
+		faults = append(faults, fmt.Errorf("spool.dir (%s) holds personal data, and must not be inside store.url (%s)", s.SpoolDir, s.StoreURL))
+	}
+	return faults
+}

@@ -1,0 +1,129 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"bronzed/internal/ledger"
+)
+
+// Change is something that a person must accept.
+type Change string
+
+// The changes. All but Gap stop the daemon; Gap fails the audit.
+const (
+	AnotherCluster Change = "cluster"
+	AnotherTopic   Change = "topic"
+	AnotherKey     Change = "key"
+	Rewind         Change = "rewind"
+	Gap            Change = "gap"
+)
+
+var consequences = map[Change]string{
+	AnotherCluster: "open a new stream from the earliest offsets (or --start-from)",
+	AnotherTopic:   "open a new stream from the earliest offsets (or --start-from)",
+	AnotherKey:     "go on with tokens that no longer match the earlier ones",
+	Rewind:         "open a new stream that reads again from where the logs differ",
+}
+
+// Accept records that a change is meant, and returns its entry. From, if not
+// nil, overrides where a new stream starts. It is safe beside running daemons.
+func Accept(ctx context.Context, cfg Config, change Change, from *StartFrom) (*ledger.Entry, error) {
+	for {
+		last, err := cfg.Ledger.Last(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if last.Number == 0 {
+			return nil, errors.New("there is nothing to accept: the ledger is empty; check store.url")
+		}
+		event, err := cfg.acceptance(ctx, last, change, from)
+		if err != nil {
+			return nil, err
+		}
+		if won, err := cfg.Ledger.Append(ctx, cfg.Log, event); won || err != nil {
+			return event, err
+		}
+	}
+}
+
+func (c *Config) acceptance(ctx context.Context, last *ledger.Entry, change Change, from *StartFrom) (*ledger.Entry, error) {
+	switch change {
+	case Gap:
+		return c.acceptGaps(ctx, last)
+	case AnotherKey:
+		if !c.keyDiffers(last) {
+			return nil, errors.New("there is nothing to accept: vault.key is the one that the ledger has")
+		}
+		return c.keyEvent(last, "accepted: "+c.describeKeys(last)), nil
+	default:
+		return c.acceptStream(ctx, last, change, from)
+	}
+}
+
+func (c *Config) acceptGaps(ctx context.Context, last *ledger.Entry) (*ledger.Entry, error) {
+	var lost int64
+	for event, err := range c.Ledger.Events(ctx, last) {
+		if err != nil {
+			return nil, err
+		}
+		if event.Kind == ledger.KindAccept {
+			break
+		}
+		for _, r := range event.Lost {
+			lost += r.End - r.Start
+		}
+	}
+	if lost == 0 {
+		return nil, errors.New("there is nothing to accept: the ledger has no open gap")
+	}
+	event := last.Successor(ledger.KindAccept)
+	event.Note = fmt.Sprintf("accepted: the loss of %d offsets", lost)
+	return event, nil
+}
+
+func (c *Config) acceptStream(ctx context.Context, last *ledger.Entry, change Change, from *StartFrom) (*ledger.Entry, error) {
+	topic, err := c.Kafka.survey(ctx, last)
+	if err != nil {
+		return nil, err
+	}
+	pending, found := c.findChange(last, topic)
+	if pending == "" {
+		return nil, errors.New("there is nothing to accept: the topic is the one that the ledger has read")
+	} else if pending != change {
+		return nil, c.halt(pending, found)
+	}
+
+	start := topic.start
+	if from != nil {
+		if start, err = c.Kafka.startOffsets(ctx, *from, topic); err != nil {
+			return nil, err
+		}
+	} else if change == Rewind && topic.identity.TopicID != "" {
+		// Without ids this may be a new topic, all of which is unread.
+		start = resumeAfterRewind(last, topic)
+	}
+	return openStream(last, topic, start, "accepted: "+found), nil
+}
+
+// resumeAfterRewind starts each partition where its log may differ from the one
+// that was read. Where nothing says how far back that is, reading a record
+// twice is better than never.
+func resumeAfterRewind(last *ledger.Entry, topic *topicState) offsets {
+	start := offsets{}
+	for partition, end := range topic.end {
+		at, diverged := topic.diverged[partition]
+		switch {
+		// An epoch that ends where the log does may still be running, and then it
+		// has taken new records at old offsets.
+		case diverged && at < end:
+			start[partition] = at
+		case last.Next[partition] > end:
+			start[partition] = topic.start[partition]
+		default:
+			start[partition] = last.Next[partition]
+		}
+	}
+	return start
+}

@@ -1,0 +1,118 @@
+package ingest
+
+import (
+	"math/bits"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/batcher"
+	"bronzed/internal/pipeline"
+	"bronzed/router"
+)
+
+// chunk is a pipeline.Chunk that points into the client's buffers, and gives
+// them back once it is routed.
+type chunk struct {
+	pipeline.Chunk
+	fetched []*kgo.Record
+	headers []router.Header
+}
+
+var spareChunks = sync.Pool{New: func() any { return new(chunk) }}
+
+func newChunk() *chunk {
+	c, _ := spareChunks.Get().(*chunk)
+	c.Routed = c.recycle
+	return c
+}
+
+func (c *chunk) full() bool { return c.Bytes >= pipeline.ChunkBytes }
+
+// take adds records of one partition until the chunk is full. They account for
+// the offsets from start on, as any before the first hold no record for us.
+func (c *chunk) take(records []*kgo.Record, start int64) (covered batcher.Range, rest []*kgo.Record) {
+	covered = batcher.Range{Partition: records[0].Partition, Start: start}
+	for len(records) > 0 && !c.full() {
+		r := records[0]
+		records, c.fetched = records[1:], append(c.fetched, r)
+		covered.End, covered.LeaderEpoch = r.Offset+1, r.LeaderEpoch
+		c.Bytes += int(unsafe.Sizeof(*r)) + len(r.Key) + len(r.Value)
+		if !r.Attrs.IsControl() {
+			covered.Records++
+			covered.Bytes += int64(len(r.Key) + len(r.Value))
+			c.add(r)
+		}
+	}
+	c.Ranges = append(c.Ranges, covered)
+	return covered, records
+}
+
+func (c *chunk) add(r *kgo.Record) {
+	first := len(c.headers)
+	for _, h := range r.Headers {
+		c.headers = append(c.headers, router.Header(h))
+		c.Bytes += len(h.Key) + len(h.Value)
+	}
+	timestamp := r.Timestamp
+	if timestamp.UnixMilli() < 0 { // how Kafka says that there is none
+		timestamp = time.Time{}
+	}
+	c.Records = append(c.Records, router.Record{
+		Partition: r.Partition, Offset: r.Offset, Timestamp: timestamp, Key: r.Key, Value: r.Value, Headers: c.headers[first:],
+	})
+}
+
+func (c *chunk) recycle() {
+	for _, r := range c.fetched {
+		r.Recycle()
+	}
+	clear(c.fetched)
+	clear(c.headers)
+	clear(c.Records)
+	// The sequencer still needs the ranges.
+	*c = chunk{Chunk: pipeline.Chunk{Records: c.Records[:0]}, fetched: c.fetched[:0], headers: c.headers[:0]}
+	spareChunks.Put(c)
+}
+
+// fetchBuffers spares the garbage collector a copy of every record.
+var fetchBuffers = new(bufferPools)
+
+type bufferPools struct {
+	bytes   slicePool[byte]
+	records slicePool[kgo.Record]
+}
+
+func (p *bufferPools) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
+	size := 4 * len(compressed) // a guess; the client grows the slice if need be
+	if exact, err := s2.DecodedLen(compressed); codec == kgo.CodecSnappy && err == nil && exact > len(compressed)/2 {
+		size = min(exact, 32*len(compressed))
+	}
+	return p.bytes.get(size)
+}
+
+func (p *bufferPools) PutDecompressBytes(b []byte)     { p.bytes.put(b) }
+func (p *bufferPools) GetRecords(n int) []kgo.Record   { return p.records.get(n) }
+func (p *bufferPools) PutRecords(records []kgo.Record) { p.records.put(records) }
+
+// slicePool keeps slices by the power of two that their capacity reaches.
+type slicePool[T any] struct {
+	bySize [bits.UintSize]sync.Pool
+}
+
+func (p *slicePool[T]) get(size int) []T {
+	class := bits.Len(uint(max(size, 1) - 1))
+	if spare, ok := p.bySize[class].Get().(*[]T); ok {
+		return (*spare)[:0]
+	}
+	return make([]T, 0, 1<<class)
+}
+
+func (p *slicePool[T]) put(spare []T) {
+	if cap(spare) > 0 {
+		p.bySize[bits.Len(uint(cap(spare)))-1].Put(&spare)
+	}
+}

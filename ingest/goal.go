@@ -1,0 +1,137 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"bronzed/batcher"
+	"bronzed/internal/ledger"
+)
+
+// goal is the end offsets seen at start. It is reached when every partition has
+// landed up to there, whichever member of the group owns it.
+type goal struct {
+	stream  string
+	ends    offsets
+	checked time.Time // when the ledger was last read for the others' progress
+	probed  time.Time
+}
+
+const (
+	checkGoalEvery = 250 * time.Millisecond
+	probeEvery     = 3 * time.Second
+)
+
+// aim sets the goal, once for a stream, and reports whether it is reached.
+func (g *goal) aim(last *ledger.Entry, topic *topicState) bool {
+	if g.stream != last.Stream.ID {
+		g.stream, g.ends = last.Stream.ID, topic.stable
+	}
+	g.probed = time.Now()
+	for partition, end := range g.ends {
+		if last.Next[partition] < end {
+			return false
+		}
+	}
+	return true
+}
+
+// limitWait keeps a poll short if there is a goal to check. The goal may be nil.
+func (g *goal) limitWait(ctx context.Context) (context.Context, context.CancelFunc) {
+	if g == nil {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, checkGoalEvery)
+}
+
+// pursueGoal returns errDone at the goal. The caller holds s.mu.
+func (s *session) pursueGoal(ctx context.Context, idle bool) error {
+	landed := s.Ledger.Seen()
+	if landed.Epoch != s.epoch {
+		return errNewEpoch
+	}
+	var reading, waiting, unshipped bool
+	short := offsets{}
+	for partition, end := range s.goal.ends {
+		next, owned := s.owned[partition]
+		if next = max(next, landed.Next[partition]); next < end {
+			short[partition] = next
+			reading, waiting = reading || owned, waiting || !owned
+		}
+		unshipped = unshipped || owned && landed.Next[partition] < min(next, end)
+	}
+
+	if !idle {
+		s.goal.probed = time.Now()
+	} else if time.Since(s.goal.probed) > probeEvery {
+		s.goal.probed = time.Now()
+		s.dropEmptyTails(ctx, short)
+	}
+	switch {
+	case reading:
+	case !waiting:
+		return errDone
+	case unshipped: // the others may be waiting for our part
+		return s.pipeline.Flush(batcher.Shutdown)
+	case time.Since(s.goal.checked) > checkGoalEvery:
+		s.goal.checked = time.Now()
+		if _, err := s.Ledger.Last(ctx); err != nil && ctx.Err() == nil {
+			s.Log.Warn("reading the ledger failed; trying again", "error", err)
+		}
+	}
+	return nil
+}
+
+// dropEmptyTails lowers the goal where the last offsets before it hold nothing
+// for us: compaction removed them, or they were aborted and their marker waits
+// behind an open transaction. The client would never report reaching the end.
+// Only the goal changes, so a wrong answer cannot skip a record.
+func (s *session) dropEmptyTails(ctx context.Context, short offsets) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	metadata, err := kadm.NewClient(s.client).Metadata(ctx, s.Kafka.Topic)
+	if err != nil {
+		return // watch reports an outage
+	}
+	topic := metadata.Topics[s.Kafka.Topic]
+	for partition, next := range short {
+		if first, err := s.firstRecordFrom(ctx, topic, partition, next); err == nil && first >= s.goal.ends[partition] {
+			s.goal.ends[partition] = next
+		}
+	}
+}
+
+// firstRecordFrom returns an offset, at or after from, before which there is
+// no committed record or marker.
+func (s *session) firstRecordFrom(ctx context.Context, topic kadm.TopicDetail, partition int32, from int64) (int64, error) {
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = partition, from, partitionFetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel = 1 // read committed
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic.Topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	response, err := request.RequestWith(ctx, s.client.Broker(int(topic.Partitions[partition].Leader)))
+	if err != nil {
+		return 0, err
+	}
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return 0, errors.Join(fmt.Errorf("no answer for partition %d", partition), kerr.ErrorForCode(response.ErrorCode))
+	}
+	answer := &response.Topics[0].Partitions[0]
+	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
+		KeepControlRecords: true, Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: topic.Topic, Partition: partition,
+	}, answer, kgo.DefaultDecompressor(), nil)
+	switch {
+	case len(fetched.Records) > 0:
+		return fetched.Records[0].Offset, fetched.Err
+	case len(answer.RecordBatches) == 0:
+		return answer.LastStableOffset, fetched.Err
+	}
+	return next, fetched.Err
+}

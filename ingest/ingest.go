@@ -1,0 +1,190 @@
+// Package ingest runs a source's consumer group: it owns partitions, starts
+// each where the ledger says, and feeds their records to the pipeline.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/batcher"
+	"bronzed/internal/ledger"
+	"bronzed/internal/retry"
+	"bronzed/internal/ship"
+	"bronzed/router"
+	"bronzed/schemas"
+)
+
+// Kafka says what to read.
+type Kafka struct {
+	Brokers        []string
+	Topic, Group   string
+	StartFrom      StartFrom
+	SessionTimeout time.Duration
+	Options        []kgo.Opt // for every client, such as how to dial
+}
+
+// Config is what a daemon works with.
+type Config struct {
+	Kafka    Kafka
+	Contract *schemas.Contract
+	Routing  router.Options
+	Batching batcher.Options
+	Ledger   *ledger.Ledger
+	Shipper  *ship.Shipper
+	Log      *slog.Logger
+	Observer Observer // may be nil
+
+	// UntilCaughtUp ends Run once all that was in the topic at its start has landed.
+	UntilCaughtUp bool
+}
+
+// Observer is told what a daemon does, from several goroutines.
+type Observer interface {
+	// Appended gets each ledger entry of this process, a batch's once it is published.
+	Appended(*ledger.Entry)
+	// Overtaken counts a commit that was lost to another process.
+	Overtaken()
+	// Consuming says whether the daemon is in its group and can reach the broker.
+	Consuming(bool)
+}
+
+type unobserved struct{}
+
+func (unobserved) Appended(*ledger.Entry) {}
+func (unobserved) Overtaken()             {}
+func (unobserved) Consuming(bool)         {}
+
+// daemon is the state that outlives a session.
+type daemon struct {
+	Config
+	batcher *batcher.Batcher
+	goal    *goal // nil unless UntilCaughtUp
+	// outOfRange holds the partitions that the last session could not read at the ledger's offset.
+	outOfRange []int32
+}
+
+// Run lands the topic until stop is closed; then it seals, ships and returns.
+// It waits out any outage. Ending ctx abandons all at once, as a crash would,
+// which loses nothing either.
+func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
+	d := &daemon{Config: cfg}
+	d.Observer = cmp.Or[Observer](d.Observer, unobserved{})
+	if d.batcher, err = batcher.New(d.Contract, d.Batching); err != nil {
+		return err
+	}
+
+	// What has nothing in flight can end with stop.
+	idle, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-stop:
+			cancel()
+		case <-idle.Done():
+		}
+	}()
+
+	if err := d.prepare(idle); err != nil {
+		return unlessStopped(ctx, idle, err)
+	}
+	shipped, tended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(tended)
+		d.Shipper.Tend(ctx, shipped)
+	}()
+	err = d.runSessions(ctx, idle)
+	close(shipped)
+	<-tended
+	if err == nil && d.goal != nil && idle.Err() == nil {
+		// What this run has overtaken can go now, and no daemon stays to see to it.
+		return d.Shipper.Sweep(ctx, 0)
+	}
+	return err
+}
+
+// A run that is meant to end should not wait for ever on a mistyped address.
+const firstContactTimeout = 10 * time.Second
+
+// prepare checks the stores and repairs what a crash left.
+func (d *daemon) prepare(ctx context.Context) error {
+	if d.UntilCaughtUp {
+		d.goal = new(goal)
+		limited, cancel := context.WithTimeout(ctx, firstContactTimeout)
+		defer cancel()
+		if err := d.firstContact(limited); err != nil {
+			return err
+		}
+	} else if err := d.firstContact(ctx); err != nil {
+		return err
+	}
+	if err := d.Shipper.Sweep(ctx, 0); err != nil && ctx.Err() == nil {
+		d.Log.Warn("sweeping failed; the next sweep tries again", "error", err)
+	}
+	return nil
+}
+
+func (d *daemon) firstContact(ctx context.Context) error {
+	if err := retry.Forever(ctx, d.Log, "checking the stores", func() error { return d.Shipper.CheckStores(ctx) }); err != nil {
+		return err
+	}
+	return retry.Forever(ctx, d.Log, "looking at the topic", func() error {
+		_, err := d.Kafka.survey(ctx, nil)
+		return err
+	})
+}
+
+// runSessions recovers from everything in one way: it ends the session, compares
+// the ledger with the broker, and starts another from the ledger's offsets.
+func (d *daemon) runSessions(ctx, idle context.Context) error {
+	var pause retry.Pause
+	for {
+		var last *ledger.Entry
+		var topic *topicState
+		err := retry.Forever(idle, d.Log, "comparing the ledger with the topic", func() (err error) {
+			last, topic, err = d.reconcile(idle)
+			return err
+		})
+		if err != nil {
+			return unlessStopped(ctx, idle, err)
+		}
+		if d.goal != nil && d.goal.aim(last, topic) {
+			return nil
+		}
+
+		started := time.Now()
+		err = d.runSession(ctx, idle, last)
+		d.Observer.Consuming(false)
+		if errors.Is(err, ship.ErrOvertaken) {
+			d.Observer.Overtaken()
+		}
+		switch {
+		case err == nil || ctx.Err() != nil || retry.IsFinal(err) && !errors.Is(err, ship.ErrSpool):
+			return err
+		case idle.Err() != nil && errors.Is(err, ship.ErrOvertaken):
+			return nil // the records are another process's by now
+		case idle.Err() != nil:
+			return fmt.Errorf("%w; nothing is lost, as the next run reads those records again", err)
+		}
+		d.Log.Warn("reading again from the ledger's offsets", "cause", err)
+		if time.Since(started) > time.Minute {
+			pause = retry.Pause{}
+		}
+		if err := pause.Wait(idle); err != nil {
+			return unlessStopped(ctx, idle, err)
+		}
+	}
+}
+
+// unlessStopped drops an error that only a graceful stop caused.
+func unlessStopped(ctx, idle context.Context, err error) error {
+	if idle.Err() != nil && ctx.Err() == nil {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/batcher"
+	"bronzed/internal/retry"
+)
+
+// poll feeds the pipeline until ctx ends.
+func (s *session) poll(ctx context.Context) {
+	for ctx.Err() == nil {
+		limited, cancel := s.goal.limitWait(ctx)
+		fetches := s.client.PollFetches(limited)
+		cancel()
+
+		s.mu.Lock()
+		err := s.checkFetches(fetches)
+		if err == nil {
+			err = s.submit(ctx, fetches)
+		}
+		if err == nil && s.goal != nil {
+			err = s.pursueGoal(ctx, fetches.NumRecords() == 0)
+		}
+		s.mu.Unlock()
+		s.client.AllowRebalance()
+		if err != nil {
+			s.finish(err)
+		}
+	}
+}
+
+// checkFetches lets no record through from a poll with an error. After some
+// errors the client rewinds and carries on, and an offset may name another record.
+func (s *session) checkFetches(fetches kgo.Fetches) error {
+	var errs []error
+	for _, fault := range fetches.Errors() {
+		switch err := fault.Err; {
+		case errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
+		case errors.Is(err, kerr.InvalidSessionTimeout):
+			return retry.Final(fmt.Errorf("the broker does not allow a kafka.session_timeout of %s: %w", s.Kafka.SessionTimeout, err))
+		case errors.As(err, new(*kgo.ErrGroupSession)):
+			errs = append(errs, fmt.Errorf("group %q: %w", s.Kafka.Group, err))
+		default:
+			if errors.Is(err, kerr.OffsetOutOfRange) {
+				s.outOfRange = append(s.outOfRange, fault.Partition)
+			}
+			errs = append(errs, fmt.Errorf("fetch partition %d of %q: %w", fault.Partition, s.Kafka.Topic, err))
+		}
+	}
+	if len(errs) > 0 {
+		return errs[0]
+	}
+	return nil
+}
+
+func (s *session) submit(ctx context.Context, fetches kgo.Fetches) error {
+	c := newChunk()
+	for _, fetch := range fetches {
+		for _, topic := range fetch.Topics {
+			if id := formatTopicID(topic.TopicID); id != "" && s.stream.TopicID != "" && id != s.stream.TopicID {
+				return errors.Join(errTopicChanged, s.send(c))
+			}
+			for _, partition := range topic.Partitions {
+				for records := partition.Records; len(records) > 0 && ctx.Err() == nil; {
+					next, owned := s.owned[partition.Partition]
+					if !owned || records[0].Offset < next {
+						return errors.Join(fmt.Errorf("partition %d gave offset %d out of turn", partition.Partition, records[0].Offset), s.send(c))
+					}
+					var covered batcher.Range
+					covered, records = c.take(records, next)
+					s.owned[partition.Partition] = covered.End
+					if c.full() {
+						if err := s.send(c); err != nil {
+							return err
+						}
+						c = newChunk()
+					}
+				}
+			}
+		}
+	}
+	return s.send(c)
+}
+
+func (s *session) send(c *chunk) error {
+	if len(c.Ranges) == 0 {
+		c.recycle()
+		return nil
+	}
+	return s.pipeline.Submit(c.Chunk)
+}

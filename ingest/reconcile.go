@@ -1,0 +1,176 @@
+package ingest
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"bronzed/internal/ledger"
+	"bronzed/internal/retry"
+	"bronzed/router"
+)
+
+// reconcile brings the ledger up to date with the topic, or says why only a
+// person can. It returns the entry that a session starts from.
+func (d *daemon) reconcile(ctx context.Context) (*ledger.Entry, *topicState, error) {
+	for {
+		// The ledger is read first, and the event made to follow that very
+		// entry. So a process that stalls in between cannot record stale news.
+		last, err := d.Ledger.Last(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		topic, err := d.Kafka.survey(ctx, last)
+		if err != nil {
+			return nil, nil, err
+		}
+		event, err := d.nextEvent(ctx, last, topic)
+		if err != nil {
+			return nil, nil, err
+		}
+		if event == nil {
+			d.outOfRange = nil
+			return last, topic, nil
+		}
+		if won, err := d.Ledger.Append(ctx, d.Log, event); err != nil {
+			return nil, nil, err
+		} else if won {
+			d.announce(event)
+		}
+	}
+}
+
+// nextEvent returns what the ledger must record before reading goes on, or nil.
+func (d *daemon) nextEvent(ctx context.Context, last *ledger.Entry, topic *topicState) (*ledger.Entry, error) {
+	if last.Number == 0 {
+		start, err := d.Kafka.startOffsets(ctx, d.Kafka.StartFrom, topic)
+		event := openStream(last, topic, start, "the ledger was opened")
+		event.KeyFingerprint = d.keyFingerprint()
+		return event, err
+	}
+	if change, found := d.findChange(last, topic); change != "" {
+		return nil, d.halt(change, found)
+	}
+	if !sameTopic(last.Stream, topic.identity) {
+		return d.reopenRecreated(ctx, last, topic)
+	}
+	if last.KeyFingerprint == "" && d.keyFingerprint() != "" {
+		return d.keyEvent(last, "the contract now has PII"), nil
+	}
+	return d.gapEvent(last, topic), nil
+}
+
+// findChange looks for what could be a mistake as well as a decision.
+func (c *Config) findChange(last *ledger.Entry, topic *topicState) (change Change, found string) {
+	was, is := last.Stream, topic.identity
+	switch {
+	case was.Cluster != is.Cluster:
+		return AnotherCluster, fmt.Sprintf("the ledger was written from cluster %q, and kafka.brokers lead to %q", was.Cluster, is.Cluster)
+	case was.Topic != is.Topic:
+		return AnotherTopic, fmt.Sprintf("the ledger was written from topic %q, and kafka.topic is %q", was.Topic, is.Topic)
+	case sameTopic(was, is) && len(rewound(last, topic)) > 0:
+		partition := rewound(last, topic)[0]
+		where := fmt.Sprintf("ends at offset %d", topic.end[partition])
+		if at, diverged := topic.diverged[partition]; diverged {
+			where = fmt.Sprintf("was cut back to offset %d", at)
+		}
+		return Rewind, fmt.Sprintf("the log of partition %d %s, below the ledger's %d: the topic was truncated, restored or re-created",
+			partition, where, last.Next[partition])
+	case c.keyDiffers(last):
+		return AnotherKey, c.describeKeys(last)
+	}
+	return "", ""
+}
+
+// rewound lists the partitions whose offsets may come to name other records than the ledger has.
+func rewound(last *ledger.Entry, topic *topicState) []int32 {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(last.Next)), func(partition int32) bool {
+		_, diverged := topic.diverged[partition]
+		return !diverged && last.Next[partition] <= topic.end[partition]
+	})
+}
+
+func (c *Config) halt(change Change, found string) error {
+	return retry.Final(fmt.Errorf("%s. If that is a mistake, correct it. Otherwise, to %s, run: bronzed accept --source %s %s",
+		found, consequences[change], c.Contract.Name, change))
+}
+
+func (d *daemon) reopenRecreated(ctx context.Context, last *ledger.Entry, topic *topicState) (*ledger.Entry, error) {
+	for event, err := range d.Ledger.Events(ctx, last) {
+		if err != nil {
+			return nil, err
+		}
+		if event.Stream.TopicID == topic.identity.TopicID {
+			return nil, fmt.Errorf("the broker reports topic id %s, which a later topic has replaced; its metadata may be stale", event.Stream.TopicID)
+		}
+	}
+	// From offset 0, so that what retention has already taken shows as a gap.
+	start := offsets{}
+	for partition := range topic.start {
+		start[partition] = 0
+	}
+	return openStream(last, topic, start, "the topic was re-created; what was unread in the old one is gone"), nil
+}
+
+func openStream(last *ledger.Entry, topic *topicState, start offsets, why string) *ledger.Entry {
+	event := last.Successor(ledger.KindStream)
+	event.Stream, event.Next, event.LeaderEpochs, event.Note = topic.identity, start, nil, why
+	event.Stream.ID = fmt.Sprintf("s%d-%s", event.Number, strings.ToLower(rand.Text()[:8]))
+	return event
+}
+
+// gapEvent records only partitions that this process failed to read. Another's
+// may seem lost too, while their records are safe in that one's open batch.
+func (d *daemon) gapEvent(last *ledger.Entry, topic *topicState) *ledger.Entry {
+	event := last.Successor(ledger.KindGap)
+	for _, partition := range d.outOfRange {
+		if next, start := event.Next[partition], topic.start[partition]; next < start {
+			event.Lost = append(event.Lost, ledger.Range{Partition: partition, Start: next, End: start})
+			event.Next[partition] = start
+			delete(event.LeaderEpochs, partition)
+		}
+	}
+	if len(event.Lost) == 0 {
+		return nil
+	}
+	event.Note = "the broker deleted records before they were read"
+	return event
+}
+
+func (c *Config) keyFingerprint() string {
+	if !c.Contract.HasPII() {
+		return ""
+	}
+	return router.Fingerprint(c.Routing.Key)
+}
+
+func (c *Config) keyDiffers(last *ledger.Entry) bool {
+	return last.KeyFingerprint != "" && c.keyFingerprint() != "" && last.KeyFingerprint != c.keyFingerprint()
+}
+
+func (c *Config) describeKeys(last *ledger.Entry) string {
+	return fmt.Sprintf("the ledger's tokens were made with the key of fingerprint %s, and vault.key has %s", last.KeyFingerprint, c.keyFingerprint())
+}
+
+func (c *Config) keyEvent(last *ledger.Entry, why string) *ledger.Entry {
+	event := last.Successor(ledger.KindKey)
+	event.KeyFingerprint, event.Note = c.keyFingerprint(), why
+	return event
+}
+
+func (d *daemon) announce(event *ledger.Entry) {
+	d.Observer.Appended(event)
+	for _, lost := range event.Lost {
+		d.Log.Error("records are lost: "+event.Note, "partition", lost.Partition,
+			"offsets", fmt.Sprintf("%d-%d", lost.Start, lost.End-1), "going_on_at", lost.End, "entry", event.Number)
+	}
+	switch {
+	case event.Number == 1:
+		d.Log.Info("opened the ledger", "stream", event.Stream.ID, "topic", event.Stream.Topic)
+	case event.Kind != ledger.KindGap:
+		d.Log.Warn(event.Note, "stream", event.Stream.ID, "entry", event.Number)
+	}
+}

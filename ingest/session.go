@@ -1,0 +1,209 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/batcher"
+	"bronzed/internal/ledger"
+	"bronzed/internal/pipeline"
+	"bronzed/internal/retry"
+)
+
+// session is one membership of the group, with one pipeline, under one epoch.
+type session struct {
+	*daemon
+	epoch    int64
+	stream   ledger.Stream
+	client   *kgo.Client
+	pipeline *pipeline.Pipeline
+
+	// finish ends the session once what it has read is shipped; abort drops that.
+	finish, abort context.CancelCauseFunc
+
+	// mu guards owned, and is held across Submit and Flush to keep them apart.
+	// The client never runs a revoke between a poll and its AllowRebalance, so
+	// the records in hand are always of the present assignment.
+	mu    sync.Mutex
+	owned offsets // each partition's next offset; the group's callbacks add and remove, the poller advances
+}
+
+const (
+	// These count compressed bytes, and each broker has a fetch in flight.
+	fetchBytes          = 2 << 20
+	partitionFetchBytes = 1 << 20
+	// A message past our own limit must still arrive, to be quarantined.
+	maxResponseBytes = 1 << 30
+	leaveTimeout     = 5 * time.Second
+)
+
+// runSession returns nil after a graceful stop, or at the goal.
+func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err error) {
+	s := &session{daemon: d, epoch: last.Epoch, stream: last.Stream, owned: offsets{}}
+	working, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s.abort = abort
+	s.pipeline, err = pipeline.Start(working, pipeline.Config{
+		Contract: d.Contract, Routing: d.Routing, Batcher: d.batcher, Ship: s.ship,
+		Origin: batcher.Origin{Stream: last.Stream.ID, Topic: last.Stream.Topic, Revision: last.Revision},
+	})
+	if err != nil {
+		return retry.Final(err)
+	}
+	defer s.pipeline.Wait()
+	defer abort(nil)
+
+	reading, finish := context.WithCancelCause(s.pipeline.Context())
+	defer finish(nil)
+	s.finish = finish
+	defer context.AfterFunc(idle, func() { finish(errDone) })()
+
+	connected, disconnect := context.WithCancel(ctx)
+	defer disconnect()
+	s.mu.Lock() // the client's callbacks may run before it is returned
+	s.client, err = d.Kafka.newClient(append(s.options(), kgo.WithContext(connected))...)
+	s.mu.Unlock()
+	if err != nil {
+		return retry.Final(err)
+	}
+
+	var watching sync.WaitGroup
+	watching.Go(func() { s.watch(reading) })
+	s.poll(reading)
+	cause, reason := context.Cause(reading), batcher.Revoke
+	if errors.Is(cause, errDone) {
+		cause, reason = nil, batcher.Shutdown
+	}
+	if err := s.flush(reason); err != nil {
+		cause = err
+	}
+	abort(nil)
+	watching.Wait()
+
+	// Leaving lets the others take over at once, but is not worth a long wait.
+	defer time.AfterFunc(leaveTimeout, disconnect).Stop()
+	s.client.CloseAllowingRebalance()
+	return cause
+}
+
+var errDone = errors.New("done")
+
+func (s *session) options() []kgo.Opt {
+	k := &s.Kafka
+	return []kgo.Opt{
+		kgo.ConsumerGroup(k.Group), kgo.ConsumeTopics(k.Topic),
+		kgo.SessionTimeout(k.SessionTimeout), kgo.HeartbeatInterval(min(k.SessionTimeout/5, 3*time.Second)),
+		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { s.Observer.Consuming(true) }),
+		kgo.AdjustFetchOffsetsFn(s.assign), kgo.OnPartitionsRevoked(s.revoke), kgo.OnPartitionsLost(s.lose),
+
+		// Markers let a range pass the end of a transaction. The client must never skip on its own.
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes), kgo.BrokerMaxReadBytes(maxResponseBytes),
+		kgo.FetchMaxWait(500 * time.Millisecond), kgo.WithPools(fetchBuffers),
+		kgo.MetadataMinAge(time.Second), kgo.MetadataMaxAge(15 * time.Second), // which finds added partitions
+	}
+}
+
+// assign starts new partitions at the ledger's offsets, whatever the group has committed.
+func (s *session) assign(ctx context.Context, added map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	var last *ledger.Entry
+	err := retry.Forever(ctx, s.Log, "reading the ledger", func() (err error) {
+		last, err = s.Ledger.Last(ctx)
+		return err
+	})
+	if err == nil && last.Epoch != s.epoch {
+		err = retry.Final(errNewEpoch)
+		s.abort(errNewEpoch)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	starts := added[s.Kafka.Topic]
+	for partition := range starts {
+		epoch, known := last.LeaderEpochs[partition]
+		if !known {
+			epoch = -1
+		}
+		s.owned[partition] = last.Next[partition]
+		starts[partition] = kgo.NewOffset().At(last.Next[partition]).WithEpoch(epoch)
+	}
+	if len(starts) > 0 {
+		s.Log.Info("reading", "topic", s.Kafka.Topic, "partitions", fmt.Sprint(slices.Sorted(maps.Keys(s.owned))))
+	}
+	return added, nil
+}
+
+var errNewEpoch = errors.New("another process has raised the ledger's epoch")
+
+// revoke ships what was read before the next owner looks at the ledger. If that
+// takes too long, the group moves on, and one of the two loses its commit.
+func (s *session) revoke(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	partitions := revoked[s.Kafka.Topic]
+	for _, partition := range partitions {
+		delete(s.owned, partition)
+	}
+	if len(partitions) > 0 {
+		_ = s.pipeline.Flush(batcher.Revoke) // a failed pipeline ends the session by itself
+	}
+}
+
+// lose drops what was read. Committing it would be safe, but would only make
+// the new owner lose its own batch.
+func (s *session) lose(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
+	if len(lost[s.Kafka.Topic]) > 0 {
+		s.abort(errors.New("the group has gone on without this member"))
+	}
+}
+
+func (s *session) flush(reason batcher.Reason) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pipeline.Flush(reason)
+}
+
+const watchEvery = 5 * time.Second
+
+// watch speaks up where the client would retry in silence: when the broker is
+// away, and when the topic is no longer the one we were reading.
+func (s *session) watch(ctx context.Context) {
+	away := false
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(watchEvery):
+		}
+		limited, cancel := context.WithTimeout(ctx, surveyTimeout)
+		topic, err := s.Kafka.identify(limited, kadm.NewClient(s.client))
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(err, errNoTopic):
+			s.finish(err)
+		case err != nil:
+			away = true
+			s.Observer.Consuming(false)
+			s.Log.Warn("waiting for Kafka", "error", err)
+		case !sameTopic(topic, s.stream):
+			s.finish(errTopicChanged)
+		case away:
+			away = false
+			s.Observer.Consuming(true)
+			s.Log.Info("Kafka is back")
+		}
+	}
+}

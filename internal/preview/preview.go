@@ -1,0 +1,94 @@
+// Package preview shows what the router makes of a file.
+package preview
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"iter"
+	"slices"
+
+	"bronzed/router"
+	"bronzed/schemas"
+)
+
+// Records cuts a file into messages, each in a copy of envelope. A message's
+// offset is the number of its line.
+func Records(c *schemas.Contract, file []byte, envelope router.Record) []router.Record {
+	const bom = "\ufeff"
+	if c.Format == schemas.CSV || len(bytes.TrimSpace(file)) == 0 || json.Valid(bytes.TrimPrefix(file, []byte(bom))) {
+		if envelope.Offset, envelope.Value = 1, file; c.Format == schemas.JSON {
+			envelope.Value = bytes.TrimRight(file, "\r\n")
+		}
+		if envelope.Value == nil {
+			envelope.Value = []byte{} // nil would be a tombstone
+		}
+		return []router.Record{envelope}
+	}
+
+	var records []router.Record
+	for line := range bytes.Lines(file) {
+		for message := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte("\r")) {
+			envelope.Offset, envelope.Value = envelope.Offset+1, message
+			if len(bytes.Trim(message, bom+" \t\x1a")) > 0 {
+				records = append(records, envelope)
+			}
+		}
+	}
+	return records
+}
+
+// Row is a bronze row or a quarantine row. It holds nothing from the vault.
+type Row struct {
+	Lane string `json:"lane"`
+
+	Fields   map[string]any `json:"fields,omitzero"`
+	RawJSON  any            `json:"raw_json,omitzero"`
+	Problems []string       `json:"problems,omitzero"`
+
+	Reason string `json:"reason,omitzero"`
+	Detail string `json:"detail,omitzero"`
+
+	offset, row int64
+}
+
+// Rows routes records, and yields their rows in order.
+func Rows(c *schemas.Contract, r *router.Router, records []router.Record) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		for portion := range r.Route(records) {
+			var rows []Row
+			for i, lane := range c.Lanes() {
+				if lane.Name == schemas.VaultLane {
+					continue
+				}
+				for _, columns := range lane.Decode(&portion.Lanes[i]) {
+					rows = append(rows, newRow(c, lane.Name, columns))
+				}
+			}
+			portion.Release()
+			slices.SortFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.row, b.row)) })
+			for _, row := range rows {
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func newRow(c *schemas.Contract, lane string, columns map[string]any) Row {
+	row := Row{Lane: lane}
+	row.offset, _ = columns[schemas.Offset].(int64)
+	row.row, _ = columns[schemas.Row].(int64)
+	if lane == schemas.QuarantineLane {
+		row.Reason, _ = columns[schemas.Reason].(string)
+		row.Detail, _ = columns[schemas.Detail].(string)
+		return row
+	}
+	problems, _ := columns[schemas.Problems].([]string)
+	row.Fields, row.RawJSON, row.Problems = map[string]any{}, columns[schemas.RawJSON], append([]string{}, problems...)
+	for _, field := range c.Fields {
+		row.Fields[field.Name] = columns[field.Name]
+	}
+	return row
+}

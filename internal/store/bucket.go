@@ -1,0 +1,171 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/url"
+	"strings"
+
+	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
+)
+
+// bucket is a Store in S3, GCS or Azure, with the platform's usual credentials.
+type bucket struct {
+	blobs    *blob.Bucket
+	name     string
+	platform platform
+}
+
+// An upload holds this many parts of this size in memory.
+const (
+	partBytes    = 8 << 20
+	partsAtOnce  = 2
+	objectsAPage = 1000
+)
+
+func openBucket(ctx context.Context, location string) (*bucket, error) {
+	u, err := url.Parse(location)
+	if err != nil {
+		return nil, errors.Unwrap(err) // without the URL, whose options may be secret
+	}
+	folder := strings.Trim(u.Path, "/")
+	name := strings.TrimSuffix(u.Scheme+"://"+u.Host+"/"+folder, "/")
+	platform, known := platforms[u.Scheme]
+	if !known {
+		return nil, fmt.Errorf("open %s: no such kind of store", name)
+	}
+	u.Path = ""
+	// Credentials are refreshed under this context for as long as the bucket is used.
+	blobs, err := blob.OpenBucket(context.WithoutCancel(ctx), u.String())
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", name, err)
+	}
+	if folder != "" {
+		blobs = blob.PrefixedBucket(blobs, folder+"/")
+	}
+	return &bucket{blobs: blobs, name: name, platform: platform}, nil
+}
+
+func (b *bucket) String() string { return b.name }
+
+func (b *bucket) Create(ctx context.Context, key string, content io.Reader) error {
+	request := watch(ctx)
+	defer request.end()
+	w, err := b.blobs.NewWriter(request.ctx, key, &blob.WriterOptions{
+		IfNotExist: true, ContentType: contentType(key), BeforeWrite: b.platform.askForChecksums,
+		BufferSize: partBytes, MaxConcurrency: partsAtOnce,
+	})
+	if err != nil {
+		return request.explain(err)
+	}
+	source := &watchedReader{Reader: content, request: request}
+	if _, err = io.Copy(struct{ io.Writer }{w}, source); source.err != nil {
+		request.end() // or Close would publish the part that was written
+		_ = w.Close()
+		return source.err
+	}
+	// If a write failed, Close knows why.
+	if closeErr := w.Close(); closeErr != nil {
+		err = closeErr
+	}
+	if gcerrors.Code(err) == gcerrors.FailedPrecondition {
+		return fmt.Errorf("%w: %w", ErrExists, err)
+	}
+	return request.explain(err)
+}
+
+func contentType(key string) string {
+	if strings.HasSuffix(key, ".json") {
+		return "application/json"
+	}
+	return "application/octet-stream"
+}
+
+func (b *bucket) Read(ctx context.Context, key string) (io.ReadCloser, error) {
+	request := watch(ctx)
+	r, err := b.blobs.NewReader(request.ctx, key, nil)
+	if err != nil {
+		defer request.end()
+		return nil, b.translate(request.explain(err))
+	}
+	return &download{watchedReader{Reader: r, request: request}, r}, nil
+}
+
+type download struct {
+	watchedReader
+	body io.Closer
+}
+
+func (d *download) Close() error {
+	defer d.request.end()
+	return d.body.Close()
+}
+
+func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
+	request := watch(ctx)
+	defer request.end()
+	attributes, err := b.blobs.Attributes(request.ctx, key)
+	if err != nil {
+		return Object{}, b.translate(request.explain(err))
+	}
+	return Object{Key: key, Size: attributes.Size, Modified: attributes.ModTime}, nil
+}
+
+func (b *bucket) Copy(ctx context.Context, from, to string) error {
+	if b.platform.copiesAtomically {
+		request := watch(ctx)
+		defer request.end()
+		return b.translate(request.explain(b.blobs.Copy(request.ctx, to, from, nil)))
+	}
+	content, err := b.Read(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := b.Create(ctx, to, content); !errors.Is(err, ErrExists) {
+		return err
+	}
+	return nil
+}
+
+func (b *bucket) Delete(ctx context.Context, key string) error {
+	request := watch(ctx)
+	defer request.end()
+	if err := b.translate(request.explain(b.blobs.Delete(request.ctx, key))); !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+func (b *bucket) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) {
+		for token := blob.FirstPageToken; len(token) > 0; {
+			request := watch(ctx)
+			page, next, err := b.blobs.ListPage(request.ctx, token, objectsAPage, &blob.ListOptions{Prefix: folder})
+			err = request.explain(err)
+			request.end()
+			if err != nil {
+				yield(Object{}, err)
+				return
+			}
+			for _, o := range page {
+				// Consoles make empty objects to stand for folders.
+				if !strings.HasSuffix(o.Key, "/") && !yield(Object{Key: o.Key, Size: o.Size, Modified: o.ModTime}, nil) {
+					return
+				}
+			}
+			token = next
+		}
+	}
+}
+
+func (b *bucket) translate(err error) error {
+	if err != nil && b.platform.saysAbsent(err) {
+		return fmt.Errorf("%w: %w", ErrNotFound, err)
+	}
+	return err
+}
