@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# What the server scripts share. Source it.
+
+# shellcheck disable=SC2034 # for the scripts that source this
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { echo "${0##*/}: $*" >&2; }
+
+die() {
+	say "$@"
+	exit 1
+}
+
+is_listening() { (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+
+# ports_are_free FIRST COUNT
+ports_are_free() {
+	local candidate
+	for ((candidate = $1; candidate < $1 + $2; candidate++)); do
+		! is_listening "$candidate" || return 1
+	done
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Runs fake-gcs-server, an emulator of Google Cloud Storage, on loopback, for tests.
+set -euo pipefail
+
+# shellcheck source=scripts/store-server.sh
+source "$(dirname "${BASH_SOURCE[0]}")/store-server.sh"
+
+version=v1.56.1
+
+install_emulator() { GOBIN=$1 go install "github.com/fsouza/fake-gcs-server@$version"; }
+
+find_program() {
+	local home=$root/.cache/gcs/fake-gcs-server-$version
+	install_once "$home" install_emulator
+	program=$home/fake-gcs-server
+}
+
+serve() {
+	exec "$program" -scheme http -host 127.0.0.1 -port "$port" -public-host "$address" -external-url "http://$address" \
+		-backend filesystem -filesystem-root "$data" -log-level error
+}
+
+make_bucket() {
+	[[ $(request --header 'Content-Type: application/json' --data "{\"name\":\"$bucket\"}" "http://$address/storage/v1/b") =~ 200|409 ]]
+}
+
+variables() {
+	cat <<TEXT
+BRONZED_TEST_GCS=gs://$bucket
+STORAGE_EMULATOR_HOST=$address
+TEXT
+}
+
+main gcs 14443 1 "$@"
