@@ -23,7 +23,13 @@ type format struct {
 	groupMetadata int64
 }
 
-const pageBytes = 512 << 10
+// Every column of every lane holds a few buffers of a page's size. Larger pages
+// save a few percent of the bytes, and cost far more than that in memory.
+const (
+	pageBytes = 160 << 10
+	// The writer looks at a page's size after this many values.
+	valuesAtOnce = 64
+)
 
 func newFormat(lane schemas.Lane) (*format, error) {
 	converted, err := pqarrow.ToParquet(lane.Schema, parquet.NewWriterProperties(), pqarrow.DefaultWriterProps())
@@ -34,7 +40,9 @@ func newFormat(lane schemas.Lane) (*format, error) {
 	options := []parquet.WriterProperty{
 		parquet.WithRootRepetition(parquet.Repetitions.Required),
 		parquet.WithCompression(compress.Codecs.Zstd),
+		parquet.WithAllocator(recycler{}),
 		parquet.WithDataPageSize(pageBytes),
+		parquet.WithBatchSize(valuesAtOnce),
 		parquet.WithDictionaryPageSizeLimit(pageBytes),
 		parquet.WithDictionaryDefault(false),
 		// Statistics copy values into the footer. Only positions and times

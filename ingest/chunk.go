@@ -1,12 +1,11 @@
 package ingest
 
 import (
-	"math/bits"
 	"sync"
 	"time"
 	"unsafe"
 
-	"github.com/klauspost/compress/s2"
+	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/batcher"
@@ -82,37 +81,22 @@ func (c *chunk) recycle() {
 var fetchBuffers = new(bufferPools)
 
 type bufferPools struct {
-	bytes   slicePool[byte]
-	records slicePool[kgo.Record]
+	records sync.Pool // of *[]kgo.Record
 }
 
-func (p *bufferPools) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
-	size := 4 * len(compressed) // a guess; the client grows the slice if need be
-	if exact, err := s2.DecodedLen(compressed); codec == kgo.CodecSnappy && err == nil && exact > len(compressed)/2 {
-		size = min(exact, 32*len(compressed))
-	}
-	return p.bytes.get(size)
+func (*bufferPools) GetDecompressBytes(compressed []byte, _ kgo.CompressionCodecType) []byte {
+	const usualRatio = 4 // the client grows the slice if need be
+	return pool.Get(usualRatio * len(compressed))
 }
 
-func (p *bufferPools) PutDecompressBytes(b []byte)     { p.bytes.put(b) }
-func (p *bufferPools) GetRecords(n int) []kgo.Record   { return p.records.get(n) }
-func (p *bufferPools) PutRecords(records []kgo.Record) { p.records.put(records) }
+func (*bufferPools) PutDecompressBytes(b []byte) { pool.Put(b) }
 
-// slicePool keeps slices by the power of two that their capacity reaches.
-type slicePool[T any] struct {
-	bySize [bits.UintSize]sync.Pool
-}
-
-func (p *slicePool[T]) get(size int) []T {
-	class := bits.Len(uint(max(size, 1) - 1))
-	if spare, ok := p.bySize[class].Get().(*[]T); ok {
+func (p *bufferPools) GetRecords(n int) []kgo.Record {
+	// The client clears all of a slice, so a small batch must not get a large one.
+	if spare, ok := p.records.Get().(*[]kgo.Record); ok && cap(*spare) >= n && cap(*spare) <= 4*n {
 		return (*spare)[:0]
 	}
-	return make([]T, 0, 1<<class)
+	return make([]kgo.Record, 0, n+n/4)
 }
 
-func (p *slicePool[T]) put(spare []T) {
-	if cap(spare) > 0 {
-		p.bySize[bits.Len(uint(cap(spare)))-1].Put(&spare)
-	}
-}
+func (p *bufferPools) PutRecords(records []kgo.Record) { p.records.Put(&records) }

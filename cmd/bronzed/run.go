@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +43,10 @@ processes with the same settings.`,
 }
 
 func run(signalled context.Context, setup *cli.Setup, untilCaughtUp bool) error {
+	// The heap is mostly buffers without pointers: cheap to collect, costly to double.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	daemon, err := setup.Daemon(signalled)
 	if err != nil {
 		return err

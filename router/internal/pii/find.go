@@ -31,7 +31,7 @@ func (f Found) Value(text []byte) []byte {
 // linear in the text.
 func Find(dst []Found, text []byte) []Found {
 	done := 0
-	for at := 0; at < len(text); at++ {
+	for at := nextSign(text, 0); at < len(text); at = nextSign(text, at+1) {
 		sign := signAt(text[at:], '@', escapedAt, wideAt)
 		if sign == 0 {
 			continue
@@ -48,6 +48,20 @@ func Find(dst []Found, text []byte) []Found {
 	}
 	return findPhones(dst, text, done)
 }
+
+func nextSign(text []byte, at int) int {
+	for at < len(text) && !isSign[text[at]] {
+		at++
+	}
+	return at
+}
+
+var isSign = func() (table [256]bool) {
+	for _, b := range []byte(Signs) {
+		table[b] = true
+	}
+	return table
+}()
 
 var (
 	escapedAt, wideAt     = []byte("%40"), []byte("＠")

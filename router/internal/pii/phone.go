@@ -20,7 +20,7 @@ const (
 var trunkPrefix = []byte("(0)")
 
 func findPhones(dst []Found, text []byte, from int) []Found {
-	for at := from; at < len(text); at++ {
+	for at := nextSign(text, from); at < len(text); at = nextSign(text, at+1) {
 		sign := signAt(text[at:], '+', escapedPlus, widePlus)
 		// After a digit, a + is a sum, a time zone or a build number. Right
 		// after another phone number, it starts the next.

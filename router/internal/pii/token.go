@@ -9,7 +9,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"net/netip"
-	"unicode"
+	"slices"
 	"unicode/utf8"
 
 	"bronzed/schemas"
@@ -56,8 +56,8 @@ func (t *Tokeniser) normalise(value []byte, kind schemas.PII) []byte {
 	t.normal = t.normal[:0]
 	switch kind {
 	case schemas.Email:
-		for _, r := range string(value) {
-			t.normal = utf8.AppendRune(t.normal, unicode.ToLower(r))
+		if slices.ContainsFunc(value, func(b byte) bool { return b-'A' < 26 || b >= utf8.RuneSelf }) {
+			return bytes.ToLower(value)
 		}
 	case schemas.Phone:
 		for _, b := range value {
