@@ -1,0 +1,46 @@
+package warehouse
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// name is a table's three-part name. DuckDB, like Snowflake, ignores its case.
+type name struct {
+	database, schema, table string
+}
+
+func (n name) String() string { return n.database + "." + n.schema + "." + n.table }
+
+// appearsIn reports whether SQL may read the table. A word in a comment counts
+// too, which costs only time.
+func (n name) appearsIn(sql string) bool {
+	words := strings.FieldsFunc(sql, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, n.table) })
+}
+
+// view is a SELECT under a name.
+type view struct {
+	name name
+	sql  string
+}
+
+// create returns the statements that make the view, and its database and schema if need be.
+func (v view) create() string {
+	return fmt.Sprintf(`
+		ATTACH IF NOT EXISTS ':memory:' AS %[1]s;
+		CREATE SCHEMA IF NOT EXISTS %[1]s.%[2]s;
+		CREATE VIEW %[1]s.%[2]s.%[3]s AS %[4]s`,
+		identifier(v.name.database), identifier(v.name.schema), identifier(v.name.table), v.sql)
+}
+
+func identifier(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+var globEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+// pathLiteral quotes a path that DuckDB must not take for a pattern.
+func pathLiteral(path string) string { return literal(globEscaper.Replace(path)) }
