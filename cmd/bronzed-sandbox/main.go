@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -10,15 +11,21 @@ import (
 	"bronzed/cmd/internal/cli"
 )
 
+var errInterrupted = errors.New("interrupted")
+
 func main() { os.Exit(cli.Main(newRoot())) }
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "bronzed-sandbox",
 		Short: "Try bronzed on one machine, with invented data",
-		Example: `  bronzed-sandbox broker &
-  bronzed-sandbox generate`,
+		Example: `  bronzed-sandbox demo
+
+  bronzed-sandbox broker &
+  bronzed-sandbox generate
+  bronzed run --source box_office --until-caught-up
+  bronzed-sandbox sql "SELECT count(*) FROM RAW.SPE.GLOBAL_BOX_OFFICE"`,
 	}
-	root.AddCommand(newBroker(), newGenerate())
+	root.AddCommand(newDemo(), newBroker(), newGenerate(), newSQL())
 	return root
 }

@@ -8,13 +8,18 @@ import (
 	"bronzed/cmd/internal/cli"
 )
 
-// runSandbox runs the command with the words of call as its arguments.
-func runSandbox(ctx context.Context, call string) (status int, stdout, stderr string) {
+func TestMain(m *testing.M) {
+	unsetSettings() // or a developer's own would point the tests at a real store
+	m.Run()
+}
+
+// runSandbox runs the command with the words of call as its arguments, and then more.
+func runSandbox(ctx context.Context, call string, more ...string) (status int, stdout, stderr string) {
 	var out, errOut strings.Builder
 	root := newRoot()
 	root.SetOut(&out)
 	root.SetErr(&errOut)
-	status = cli.Run(ctx, root, strings.Fields(call))
+	status = cli.Run(ctx, root, append(strings.Fields(call), more...))
 	return status, out.String(), errOut.String()
 }
 
@@ -34,6 +39,10 @@ func TestAWrongCallExitsWithTwoAndNamesTheFault(t *testing.T) {
 		"generate --stdout --until tomorrow": "--until",
 		"generate --stdout --partitions -1":  "--partitions",
 		"generate --brokers ,":               "--brokers",
+		"demo --count 0":                     "--count",
+		"sql":                                "1 arg",
+		"sql --format xml VALUES(1)":         "table, csv, json",
+		"sql --config absent.yaml VALUES(1)": "absent.yaml",
 	} {
 		if status, stdout, stderr := runSandbox(ctx, call); status != 2 || stdout != "" || !strings.Contains(stderr, fault) {
 			t.Errorf("%s: status %d, output %q, error %q", call, status, stdout, stderr)

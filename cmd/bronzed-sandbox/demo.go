@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/config"
+	"bronzed/ingest"
+	"bronzed/internal/sandbox/demo"
+	"bronzed/internal/sandbox/warehouse"
+)
+
+// The broker holds every event in memory.
+const minDemoEvents, maxDemoEvents = 100, 5_000_000
+
+func newDemo() *cobra.Command {
+	var dir string
+	var events int
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Land invented data from an embedded broker, and show the result",
+		Long: `Land invented data from an embedded broker, and show the result.
+
+It runs the daemon's own code on all four sources, and fails unless the rows that
+landed are those that the generator counted. It replaces its last run's data, and
+ignores BRONZED_* settings, so it never touches a real broker or store.`,
+		Example: `  bronzed-sandbox demo
+  bronzed-sandbox demo --dir /tmp/bronzed-demo --count 1000000`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if events < minDemoEvents || events > maxDemoEvents {
+				return cli.Usage(fmt.Errorf("--count is %d: it must be from %d to %d", events, minDemoEvents, maxDemoEvents))
+			}
+			folder, err := demo.ClaimFolder(dir)
+			if err != nil {
+				return cli.Usage(fmt.Errorf("--dir: %w", err))
+			}
+			defer folder.Release()
+
+			if err = runDemo(cmd, folder, events); err != nil && cmd.Context().Err() != nil {
+				return errInterrupted
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&dir, "dir", "./data/demo", "`folder` for its data: new, empty, or an earlier demo's")
+	cmd.Flags().IntVar(&events, "count", 300_000, "`number` of fan events")
+	return cmd
+}
+
+func runDemo(cmd *cobra.Command, folder *demo.Folder, events int) error {
+	ignored := unsetSettings()
+	setup, err := loadDemoSettings(cmd.ErrOrStderr(), "--config", folder.SettingsFile())
+	if err != nil {
+		return err
+	}
+	stores, err := setup.Stores(cmd.Context())
+	if err != nil {
+		return err
+	}
+	result, err := demo.Run(cmd.Context(), demo.Options{
+		FanEvents: events,
+		Topics:    sourceTopics(defaultPartitions),
+		Progress:  cmd.ErrOrStderr(),
+		Warehouse: warehouse.Warehouse{Catalog: setup.Catalog, Stores: stores, Log: setup.Log},
+		Daemon: func(ctx context.Context, source, broker string) (ingest.Config, error) {
+			setup, err := loadDemoSettings(cmd.ErrOrStderr(), "--config", folder.SettingsFile(), "--source", source, "--kafka.brokers", broker)
+			if err != nil {
+				return ingest.Config{}, err
+			}
+			return setup.Daemon(ctx)
+		},
+	})
+	if err != nil {
+		return err
+	}
+
+	// The user's variables would win over the demo's settings file.
+	var call []string
+	for _, name := range ignored {
+		call = append(call, "-u", name)
+	}
+	if len(call) > 0 {
+		call = slices.Insert(call, 0, "env")
+	}
+	return result.Print(cmd.OutOrStdout(), append(call, os.Args[0], "sql", "--config", folder.SettingsFile()))
+}
+
+// unsetSettings removes all settings from this process's environment, and returns their names.
+func unsetSettings() (names []string) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, config.EnvName("")) {
+			_ = os.Unsetenv(name) // fails only on a name that no variable can have
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// loadDemoSettings reads settings as `bronzed run` would, given these arguments.
+func loadDemoSettings(logs io.Writer, args ...string) (*cli.Setup, error) {
+	cmd := new(cobra.Command)
+	cmd.SetErr(logs)
+	config.AddFlags(cmd.Flags(), "source", "kafka")
+	if err := cmd.ParseFlags(args); err != nil {
+		return nil, err
+	}
+	if cmd.Flags().Changed("source") {
+		return cli.Load(cmd, cli.NeedKey)
+	}
+	return cli.Load(cmd, cli.NeedNothing)
+}

@@ -1,0 +1,26 @@
+package demo
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+
+	"bronzed/internal/sandbox/generate"
+	"bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/store"
+	"bronzed/schemas"
+)
+
+func TestRowsThatDidNotLandFailTheCheck(t *testing.T) {
+	catalog, err := schemas.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	empty := store.NewDisk(t.TempDir(), false)
+	w := warehouse.Warehouse{Catalog: catalog, Stores: store.Pair{Main: empty, Vault: empty}, Log: slog.New(slog.DiscardHandler)}
+
+	err = checkRows(t.Context(), w, catalog[fanSource], generate.Report{Rows: map[string]int64{"guest": 2, "vault": 2}})
+	if err == nil || !strings.Contains(err.Error(), "landed (none) are not those that were sent (guest 2, vault 2)") {
+		t.Errorf("got %v", err)
+	}
+}

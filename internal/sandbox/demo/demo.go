@@ -1,0 +1,122 @@
+// Package demo takes invented data through an embedded broker and the daemon,
+// checks what landed, and tells the story.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"bronzed/ingest"
+	"bronzed/internal/ledger"
+	"bronzed/internal/sandbox/broker"
+	"bronzed/internal/sandbox/generate"
+	"bronzed/internal/sandbox/warehouse"
+	"bronzed/schemas"
+)
+
+const (
+	fanSource = "fan_interactions"
+	badShare  = 0.001
+)
+
+// Options are what a demo works with.
+type Options struct {
+	FanEvents int
+	Topics    []broker.Topic // one for each source, under its name
+	Progress  io.Writer
+	// Daemon wires up the daemon of a source, to read from the broker at an address.
+	Daemon func(ctx context.Context, source, broker string) (ingest.Config, error)
+	// Warehouse reads the stores that the daemons write.
+	Warehouse warehouse.Warehouse
+}
+
+// Result is what a demo did.
+type Result struct {
+	landings []*landing
+	example  example
+}
+
+// landing is one source's way from the generator to the store.
+type landing struct {
+	contract *schemas.Contract
+	sent     generate.Report
+	files    []ledger.File
+	took     time.Duration // the daemon, from start to exit
+}
+
+// Run sends and lands each source, and fails unless its tables then hold the
+// rows that the generator counted.
+func Run(ctx context.Context, opts Options) (*Result, error) {
+	b, err := broker.Start(0, opts.Topics...)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Close()
+	d := &demo{Options: opts, broker: b.Addr(), today: time.Now(), progress: newProgress(opts.Progress)}
+	defer d.progress.clear()
+	d.progress.done("Started a Kafka broker on " + d.broker)
+
+	result := new(Result)
+	for _, topic := range opts.Topics {
+		l, err := d.sendAndLand(ctx, topic.Name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", topic.Name, err)
+		}
+		result.landings = append(result.landings, l)
+	}
+	if result.example, err = findExample(ctx, opts.Warehouse, d.traffic(fanSource)); err != nil {
+		return nil, fmt.Errorf("follow one fan event: %w", err)
+	}
+	return result, nil
+}
+
+type demo struct {
+	Options
+	broker   string
+	today    time.Time // read once, to keep the sources in one world across midnight
+	progress *progress
+}
+
+func (d *demo) traffic(source string) generate.Options {
+	opts := generate.Options{Source: source, Seed: 1, BadShare: badShare, Until: d.today}
+	if source == fanSource {
+		opts.Count = d.FanEvents
+	}
+	return opts
+}
+
+func (d *demo) sendAndLand(ctx context.Context, source string) (l *landing, err error) {
+	l = &landing{contract: d.Warehouse.Catalog[source]}
+	l.sent, err = generate.Produce(ctx, d.traffic(source), generate.Target{
+		Brokers:  []string{d.broker},
+		Progress: func(sent int) { d.progress.sending(source, int64(sent)) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := d.land(ctx, l); err != nil {
+		return nil, err
+	}
+	if err := checkRows(ctx, d.Warehouse, l.contract, l.sent); err != nil {
+		return nil, err
+	}
+	d.progress.done(fmt.Sprintf("Landed %s in %.2f s", source, l.took.Seconds()))
+	return l, nil
+}
+
+func (d *demo) land(ctx context.Context, l *landing) error {
+	daemon, err := d.Daemon(ctx, l.contract.Name, d.broker)
+	if err != nil {
+		return err
+	}
+	daemon.Observer, daemon.UntilCaughtUp = &observer{landing: l, progress: d.progress}, true
+	d.progress.landing(l.contract.Name, 0, l.sent.Messages)
+
+	// An interrupt abandons the run, as the next one starts afresh anyway.
+	started := time.Now()
+	err = ingest.Run(ctx, nil, daemon)
+	l.took = time.Since(started)
+	return err
+}

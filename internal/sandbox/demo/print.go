@@ -1,0 +1,109 @@
+package demo
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"bronzed/schemas"
+)
+
+const (
+	pageWidth = 100
+	indent    = "  "
+	nextQuery = "SELECT event_type, count(*) FROM " + fanTable + " GROUP BY 1 ORDER BY 2 DESC"
+)
+
+// Print tells what the demo did. sqlCall is the words of the command that takes a query.
+func (r *Result) Print(w io.Writer, sqlCall []string) error {
+	var page strings.Builder
+	r.printLanes(&page)
+	r.printTotals(&page)
+	r.example.print(&page)
+	fmt.Fprintf(&page, "\nQuery it; --help lists the tables:\n%s%s \\\n%[1]s%[1]s%[3]q\n", indent, shellLine(sqlCall), nextQuery)
+	_, err := io.WriteString(w, page.String())
+	return err
+}
+
+func (r *Result) printLanes(page *strings.Builder) {
+	const line = "%-16s  %10s  %7s   %-10s  %9s  %5s  %7s\n"
+	fmt.Fprintf(page, "\n"+line, "SOURCE", "RECORDS IN", "MB IN", "LANE", "ROWS", "FILES", "MB")
+	for _, l := range r.landings {
+		source, records, size := l.contract.Name, humanize.Comma(l.sent.Messages), megabytes(l.sent.Bytes)
+		for _, lane := range l.contract.Lanes() {
+			if rows, files, bytes := l.lane(lane.Name); files > 0 {
+				fmt.Fprintf(page, line, source, records, size, lane.Name, humanize.Comma(rows), humanize.Comma(files), megabytes(bytes))
+				source, records, size = "", "", ""
+			}
+		}
+	}
+}
+
+func (l *landing) lane(name string) (rows, files, bytes int64) {
+	for _, file := range l.files {
+		if file.Lane == name {
+			rows, files, bytes = rows+file.Rows, files+1, bytes+file.Bytes
+		}
+	}
+	return rows, files, bytes
+}
+
+func megabytes(bytes int64) string {
+	if bytes < 5_000 {
+		return "<0.01"
+	}
+	return fmt.Sprintf("%.2f", float64(bytes)/1e6)
+}
+
+func (r *Result) printTotals(page *strings.Builder) {
+	var mb float64
+	var took time.Duration
+	for _, l := range r.landings {
+		mb, took = mb+float64(l.sent.Bytes)/1e6, took+l.took
+	}
+	fmt.Fprintf(page, `
+Landed %.1f MB of input in %.1f s: %.0f MB/s, counting the start and stop of each source's daemon.
+Every lane's files hold as many rows as the generator counted. A CSV record is a dump of many rows;
+the rows in quarantine were broken on purpose.
+The demo aims for files of %d-%d MB, smaller than the default of 100-250 MB.
+`, mb, took.Seconds(), mb/took.Seconds(), minFileMB, maxFileMB)
+}
+
+func (e example) print(page *strings.Builder) {
+	row := e.landed
+	fmt.Fprintf(page, "\nOne fan event, as sent (partition %s, offset %s):\n%s", row[schemas.Partition], row[schemas.Offset], wrapJSON(e.sent))
+	fmt.Fprintf(page, "\nIts raw_json in %s, lane %s, has tokens for personal data:\n%s", fanTable, row[schemas.LaneName], wrapJSON(row[schemas.RawJSON]))
+	fmt.Fprintf(page, "\nIts row in %s, in a separate store, has the originals:\n", fanVault)
+	for _, column := range []string{schemas.Subject, "email", "phone", "ip"} {
+		fmt.Fprintf(page, "%s%-8s  %s\n", indent, column, row[column])
+	}
+}
+
+// wrapJSON breaks lines between members, so that the text is still the same JSON.
+func wrapJSON(text string) string {
+	var lines []string
+	line := indent
+	for member := range strings.SplitSeq(strings.ReplaceAll(text, `,"`, ",\n\""), "\n") {
+		if len(line)+len(member) > pageWidth {
+			lines, line = append(lines, line), indent+" "
+		}
+		line += member
+	}
+	return strings.Join(append(lines, line), "\n") + "\n"
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func shellLine(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
