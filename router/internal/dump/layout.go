@@ -79,6 +79,11 @@ func (d *Dump) headerAt(r *row) *header {
 
 // layoutWithoutNames handles a dump in which no row names the fields.
 func (d *Dump) layoutWithoutNames(separators string) *reject.Fault {
+	required := requiredFields(d.contract)
+	if d.contract.HasPII() {
+		// Only a header says which cell is personal, and a wrong guess would leak it.
+		return missingColumns(required)
+	}
 	d.first = contractOrder(d.contract)
 	best := -1
 	for _, separator := range []byte(separators) {
@@ -87,7 +92,6 @@ func (d *Dump) layoutWithoutNames(separators string) *reject.Fault {
 		}
 	}
 
-	required := requiredFields(d.contract)
 	s := d.splitter(d.separator)
 	for range maxTitleRows {
 		r := s.next()

@@ -32,6 +32,7 @@ const (
 	MissingColumn  = "missing_column"
 	TooManyColumns = "too_many_columns"
 	TooManyCells   = "too_many_cells"
+	TooFewCells    = "too_few_cells"
 	AboveHeader    = "above_header"
 	TotalRow       = "total_row"
 )

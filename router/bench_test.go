@@ -1,0 +1,66 @@
+package router_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"bronzed/internal/sandbox/generate"
+	"bronzed/router"
+)
+
+func benchmarkRoute(b *testing.B, source string, records []router.Record) {
+	b.Helper()
+	r, err := router.New(contract(b, source), router.Options{Key: testKey})
+	if err != nil {
+		b.Fatal(err)
+	}
+	size := 0
+	for _, record := range records {
+		size += len(record.Value)
+	}
+	b.SetBytes(int64(size))
+	b.ReportAllocs()
+	rows := 0
+	for b.Loop() {
+		for portion := range r.Route(records) {
+			for i, lane := range contract(b, source).Lanes() {
+				if lane.Name != "vault" {
+					rows += portion.Lanes[i].Len
+				}
+			}
+			portion.Release()
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(rows), "ns/row")
+}
+
+func BenchmarkFanEvents(b *testing.B) {
+	messages, err := generate.Messages(generate.Options{Source: "fan_interactions", Seed: 1, Count: 20_000, Until: sentAt})
+	if err != nil {
+		b.Fatal(err)
+	}
+	var records []router.Record
+	for m := range messages {
+		records = append(records, router.Record{Key: m.Key, Value: m.Value, Timestamp: sentAt})
+	}
+	benchmarkRoute(b, "fan_interactions", records)
+}
+
+func BenchmarkDump(b *testing.B) {
+	for _, rows := range []int{50_000, 500_000} {
+		for _, style := range []struct{ name, header, row string }{
+			{"clean", header, "T%06d,tt0000001,%d.50,EUR,2026-03-14\n"},
+			{"german", "Takings\r\n" + strings.ReplaceAll(header, ",", ";"), "K\xf6ln %06d;tt0000001;%d.234,50 \x80;eur;14.03.2026\r\n"},
+			{"bad", header, "\"T%06d,tt0000001,x%d,EUR,2026-03-14\n"},
+		} {
+			b.Run(fmt.Sprintf("%s/%d", style.name, rows), func(b *testing.B) {
+				dump := []byte(style.header)
+				for i := range rows {
+					dump = fmt.Appendf(dump, style.row, i, 1+i%999)
+				}
+				benchmarkRoute(b, "box_office", []router.Record{{Value: dump, Timestamp: sentAt}})
+			})
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package router_test
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"bronzed/router"
+	"bronzed/schemas"
+)
+
+var (
+	testKey = bytes.Repeat([]byte{7}, 32)
+	sentAt  = time.Date(2026, 3, 28, 12, 0, 0, 0, time.UTC)
+)
+
+// fatal is what testing.TB and rapid.T share.
+type fatal interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+var catalog, catalogErr = schemas.Load("")
+
+// contract returns an embedded contract by name, or parses one.
+func contract(t fatal, nameOrYAML string) *schemas.Contract {
+	t.Helper()
+	if c := catalog[nameOrYAML]; c != nil {
+		return c
+	}
+	c, err := schemas.Parse([]byte(nameOrYAML))
+	if err = cmp.Or(catalogErr, err); err != nil {
+		t.Fatalf("contract: %v", err)
+	}
+	return c
+}
+
+// row is a bronze or quarantine row, with its vault row if it has one.
+type row struct {
+	lane    string
+	columns map[string]any
+	vault   map[string]any
+}
+
+func (r row) text(column string) string {
+	if b, ok := r.columns[column].([]byte); ok {
+		return string(b)
+	}
+	return fmt.Sprint(r.columns[column])
+}
+
+func position(columns map[string]any) [2]int64 {
+	return [2]int64{columns[schemas.Offset].(int64), columns[schemas.Row].(int64)}
+}
+
+func routeWith(t fatal, c *schemas.Contract, opts router.Options, records ...router.Record) []row {
+	t.Helper()
+	if opts.Key == nil {
+		opts.Key = testKey
+	}
+	r, err := router.New(c, opts)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	var rows []row
+	vault := map[[2]int64]map[string]any{}
+	for portion := range r.Route(records) {
+		for i, lane := range c.Lanes() {
+			for _, columns := range lane.Decode(&portion.Lanes[i]) {
+				if lane.Name == schemas.VaultLane {
+					vault[position(columns)] = columns
+				} else {
+					rows = append(rows, row{lane: lane.Name, columns: columns})
+				}
+			}
+		}
+		portion.Release()
+	}
+	for i := range rows {
+		rows[i].vault = vault[position(rows[i].columns)]
+		delete(vault, position(rows[i].columns))
+	}
+	if len(vault) > 0 {
+		t.Fatalf("vault rows without a bronze row: %v", vault)
+	}
+	slices.SortFunc(rows, func(a, b row) int {
+		pa, pb := position(a.columns), position(b.columns)
+		return slices.Compare(pa[:], pb[:])
+	})
+	return rows
+}
+
+func route(t fatal, nameOrYAML, message string) []row {
+	t.Helper()
+	return routeWith(t, contract(t, nameOrYAML), router.Options{}, router.Record{Value: []byte(message), Timestamp: sentAt})
+}
+
+func routeOne(t fatal, nameOrYAML, message string) row {
+	t.Helper()
+	rows := route(t, nameOrYAML, message)
+	if len(rows) != 1 {
+		t.Fatalf("got %d rows, want 1", len(rows))
+	}
+	return rows[0]
+}
+
+// fanEvent returns a valid guest event with more members.
+func fanEvent(members string) string { return `{"event_time":"2026-03-14T10:00:00Z",` + members + `}` }
+
+// summary prints rows on one line: the given columns, or "!reason".
+func summary(rows []row, columns ...string) string {
+	var parts []string
+	for _, r := range rows {
+		if r.lane == schemas.QuarantineLane {
+			parts = append(parts, "!"+r.text(schemas.Reason))
+			continue
+		}
+		var values []string
+		for _, column := range columns {
+			values = append(values, r.text(column))
+		}
+		parts = append(parts, strings.Join(values, " "))
+	}
+	return strings.Join(parts, " | ")
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+// restore rebuilds the record that a bronze row came from.
+func restore(t fatal, r row) router.Record {
+	t.Helper()
+	bytesOf := func(value any) []byte {
+		if text, ok := value.(string); ok {
+			return []byte(text)
+		}
+		b, _ := value.([]byte)
+		return b
+	}
+	record, envelope := router.Record{Value: bytesOf(r.columns[schemas.RawJSON])}, r.columns
+	var err error
+	if r.vault != nil {
+		envelope = r.vault
+		record.Value, err = router.Restore(record.Value, bytesOf(r.vault[schemas.Edits]),
+			func(name string) []byte { return bytesOf(r.vault[name]) })
+	}
+	if record.Key = bytesOf(envelope[schemas.Key]); err == nil {
+		record.Headers, err = router.ParseHeaders(bytesOf(envelope[schemas.Headers]))
+	}
+	if err != nil {
+		t.Fatalf("restore: %v", err)
+	}
+	return record
+}
+
+var anyToken = regexp.MustCompile(`tok_[0-9a-f]{8}_[0-9a-f]{32}`)
