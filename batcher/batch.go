@@ -95,7 +95,7 @@ func (b *Batch) Full() Reason {
 			continue
 		}
 		total, files = total+l.open.sink.size, files+len(l.finished)+1
-		if l.open.sink.size >= b.batcher.opts.MinSize {
+		if l.open.sizeAtLeast() >= b.batcher.opts.MinSize {
 			ripe = true
 		} else if l.Name != schemas.QuarantineLane {
 			unripe = true

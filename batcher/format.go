@@ -17,10 +17,9 @@ type format struct {
 	schemas.Lane
 	parquet    *schema.Schema
 	properties *parquet.WriterProperties
-	// groupOverhead bounds what a row group adds besides its values: the stamp,
-	// page headers, and its metadata, which also stands in the footer.
-	groupOverhead int64
-	groupMetadata int64
+	// What a row group takes besides its values: in the footer, which the writer
+	// does not tell until it is too late; and for page headers and the stamp.
+	leastFooter, mostFooter, groupOverhead int64
 }
 
 // Every column of every lane holds a few buffers of a page's size. Larger pages
@@ -31,12 +30,20 @@ const (
 	valuesAtOnce = 64
 )
 
+// Sizes in bytes, from the fields that Parquet's Thrift structures have.
+const (
+	leastChunkMetadata, mostChunkMetadata = 33, 78
+	statistics                            = 60
+	pageHeaders                           = 100
+	stampBytes                            = 1000
+)
+
 func newFormat(lane schemas.Lane) (*format, error) {
 	converted, err := pqarrow.ToParquet(lane.Schema, parquet.NewWriterProperties(), pqarrow.DefaultWriterProps())
 	if err != nil {
 		return nil, err
 	}
-	f := &format{Lane: lane, parquet: converted}
+	f := &format{Lane: lane, parquet: converted, groupOverhead: stampBytes}
 	options := []parquet.WriterProperty{
 		parquet.WithRootRepetition(parquet.Repetitions.Required),
 		parquet.WithCompression(compress.Codecs.Zstd),
@@ -57,13 +64,12 @@ func newFormat(lane schemas.Lane) (*format, error) {
 		}
 		if name == schemas.Partition || name == schemas.Offset || name == schemas.KafkaTimestamp {
 			options = append(options, parquet.WithStatsFor(name, true))
+			f.mostFooter += statistics
 		}
-		const chunkMetadata, pageHeaders = 100, 100
-		f.groupMetadata += chunkMetadata + int64(len(name))
+		f.leastFooter += leastChunkMetadata + int64(len(name))
+		f.mostFooter += mostChunkMetadata + int64(len(name))
 		f.groupOverhead += pageHeaders
 	}
-	const stampBytes = 1000
-	f.groupOverhead += f.groupMetadata + stampBytes
 	f.properties = parquet.NewWriterProperties(options...)
 	return f, nil
 }

@@ -23,7 +23,7 @@ func (l *lane) add(block *schemas.Block) error {
 			return err
 		}
 		// The next row group might not compress at all.
-		if l.open.sizeWith(max(size, groupLimit)) > l.batch.batcher.opts.MaxSize {
+		if l.open.sizeAtMost(max(size, groupLimit)) > l.batch.batcher.opts.MaxSize {
 			if err := l.cut(); err != nil {
 				return err
 			}

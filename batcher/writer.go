@@ -62,10 +62,15 @@ func (w *fileWriter) closeRowGroup() error {
 	return err
 }
 
-// sizeWith bounds the size of the finished file, were one more row group added.
-func (w *fileWriter) sizeWith(groupBytes int64) int64 {
-	const zstdFraming = 128                                      // it adds less than a byte in this many
-	footer := int64(w.writer.NumRowGroups()+2) * w.groupMetadata // and one more for the schema
+// sizeAtLeast bounds the size of the finished file from below.
+func (w *fileWriter) sizeAtLeast() int64 {
+	return w.sink.size + int64(w.writer.NumRowGroups())*w.leastFooter
+}
+
+// sizeAtMost bounds it from above, were one more row group added.
+func (w *fileWriter) sizeAtMost(groupBytes int64) int64 {
+	const zstdFraming = 128                                   // it adds less than a byte in this many
+	footer := int64(w.writer.NumRowGroups()+2) * w.mostFooter // the schema takes less than a row group
 	return w.sink.size + groupBytes + groupBytes/zstdFraming + w.groupOverhead + footer
 }
 

@@ -141,7 +141,7 @@ func (d *daemon) gapEvent(last *ledger.Entry, topic *topicState) *ledger.Entry {
 }
 
 func (c *Config) keyFingerprint() string {
-	if !c.Contract.HasPII() {
+	if !c.Contract.HasPII() || c.Routing.Key == nil {
 		return ""
 	}
 	return router.Fingerprint(c.Routing.Key)

@@ -32,9 +32,16 @@ type session struct {
 	// mu guards owned, and is held across Submit and Flush to keep them apart.
 	// The client never runs a revoke between a poll and its AllowRebalance, so
 	// the records in hand are always of the present assignment.
-	mu    sync.Mutex
+	mu    longLock
 	owned offsets // each partition's next offset; the group's callbacks add and remove, the poller advances
 }
+
+// longLock is a mutex for holding across waits. With a sync.Mutex, a
+// simulation's clock would stand still for as long as anyone waits for it.
+type longLock chan struct{}
+
+func (l longLock) Lock()   { l <- struct{}{} }
+func (l longLock) Unlock() { <-l }
 
 const (
 	// These count compressed bytes, and each broker has a fetch in flight.
@@ -47,7 +54,7 @@ const (
 
 // runSession returns nil after a graceful stop, or at the goal.
 func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err error) {
-	s := &session{daemon: d, epoch: last.Epoch, stream: last.Stream, owned: offsets{}}
+	s := &session{daemon: d, epoch: last.Epoch, stream: last.Stream, owned: offsets{}, mu: make(longLock, 1)}
 	working, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s.abort = abort

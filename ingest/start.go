@@ -126,16 +126,14 @@ func (k *Kafka) groupOffsets(ctx context.Context, admin *kadm.Client, group stri
 	return chosen, nil
 }
 
-// groupMembers knows both protocols. Each one's request calls a group of the other not found.
+// groupMembers knows both protocols. Each one's request sees no members in a group of the other.
 func groupMembers(ctx context.Context, admin *kadm.Client, group string) (int, error) {
 	classic, err := admin.DescribeGroups(ctx, group)
 	if err != nil {
 		return 0, err
 	}
-	if described := classic[group]; described.Err == nil && described.State != "Dead" {
-		return len(described.Members), nil
-	} else if described.Err != nil && !errors.Is(described.Err, kerr.GroupIDNotFound) {
-		return 0, described.Err
+	if described := classic[group]; len(described.Members) > 0 || described.Err != nil && !errors.Is(described.Err, kerr.GroupIDNotFound) {
+		return len(described.Members), described.Err
 	}
 	versions, err := admin.ApiVersions(ctx)
 	if err != nil {

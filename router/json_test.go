@@ -28,7 +28,7 @@ func TestTypedColumns(t *testing.T) {
 	const problem, null = "problem", "<nil>"
 	for field, cases := range map[string]map[string]string{
 		"text": {`"a\u00e9\n b"`: "aé\n b", `" 007 "`: "007", `1.10`: "1.10", `""`: null, `null`: null, `true`: problem, `{}`: problem, `["a"]`: problem},
-		"code": {`" eur\u00a0"`: "EUR", `"é"`: "É", `7`: "7"},
+		"code": {`" eur\u00a0"`: "EUR", `"é"`: "É", `"ｅｕｒ"`: "EUR", `7`: "7"},
 		"count": {
 			`120`: "120", `"120"`: "120", `120.0`: "120", `1.2e2`: "120", `"1,234,567"`: "1234567", `"N/A"`: null,
 			`9223372036854775807`: "9223372036854775807", `-9223372036854775808`: "-9223372036854775808",

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"bronzed/router/internal/cell"
 	"bronzed/router/internal/dump"
 	"bronzed/router/internal/reject"
@@ -179,7 +181,7 @@ func (r *Router) unescape(inside []byte) []byte {
 func upper(text []byte) []byte {
 	for _, b := range text {
 		if b >= utf8.RuneSelf || b-'a' < 26 {
-			return bytes.ToUpper(text)
+			return bytes.ToUpper(width.Fold.Bytes(text)) // ｅｕｒ is EUR too
 		}
 	}
 	return text

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 
+	"bronzed/internal/audit"
 	"bronzed/internal/ledger"
 	"bronzed/internal/readback"
 	"bronzed/internal/sandbox/generate"
@@ -171,4 +172,16 @@ func (l *Lake) Pending(ctx context.Context) (keys []string, err error) {
 		}
 	}
 	return keys, nil
+}
+
+// Audit runs a deep audit, and returns its findings as an error.
+func (l *Lake) Audit(ctx context.Context) error {
+	report, err := audit.Run(ctx, audit.Config{Stores: l.Stores, Ledger: l.Ledger, Deep: true, ScratchDir: os.TempDir()})
+	if err != nil {
+		return err
+	}
+	for _, finding := range report.Findings {
+		err = errors.Join(err, fmt.Errorf("audit: %s; %s", finding, finding.Remedy))
+	}
+	return err
 }

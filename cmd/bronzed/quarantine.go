@@ -1,0 +1,132 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/config"
+	"bronzed/internal/ledger"
+	"bronzed/internal/quarantine"
+)
+
+func newQuarantine() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "quarantine",
+		Short: "Look at the rows that did not land",
+		Example: `  bronzed quarantine list --source box_office
+  bronzed quarantine show --source box_office 0:1234`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newQuarantineList(), newQuarantineShow())
+	return cmd
+}
+
+// quarantineCall is what list and show have in common.
+type quarantineCall struct {
+	query  quarantine.Query
+	asJSON bool
+}
+
+func (c *quarantineCall) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&c.query.Reason, "reason", "", "only rows with this `code`, such as invalid_field")
+	cmd.Flags().StringVar(&c.query.Field, "field", "", "only rows for which the field of this `name` is to blame")
+	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON")
+	config.AddFlags(cmd.Flags(), "source", "store", "vault.url", "schemas", "spool")
+}
+
+func openQuarantine(cmd *cobra.Command) (quarantine.Reader, error) {
+	setup, err := cli.Load(cmd, cli.NeedSource)
+	if err != nil {
+		return quarantine.Reader{}, err
+	}
+	stores, err := setup.Stores(cmd.Context())
+	return quarantine.Reader{Stores: stores, Ledger: ledger.New(stores.Main, setup.Source), ScratchDir: setup.SpoolDir}, err
+}
+
+func newQuarantineList() *cobra.Command {
+	var call quarantineCall
+	cmd := &cobra.Command{
+		Use:   "list --source NAME",
+		Short: "Count quarantined rows by reason and field, with a few positions of each",
+		Example: `  bronzed quarantine list --source box_office
+  bronzed quarantine list --source fan_interactions --field event_time --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			reader, err := openQuarantine(cmd)
+			if err != nil {
+				return err
+			}
+			groups, err := quarantine.Summarise(reader.Rows(cmd.Context(), call.query))
+			if err != nil {
+				return err
+			}
+			if call.asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(groups)
+			}
+			return quarantine.PrintGroups(cmd.OutOrStdout(), groups)
+		},
+	}
+	call.addFlags(cmd)
+	return cmd
+}
+
+func newQuarantineShow() *cobra.Command {
+	call := quarantineCall{query: quarantine.Query{Content: true}}
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "show --source NAME [PARTITION:OFFSET...]",
+		Short: "Show quarantined rows, the newest batch first",
+		Long: `Show quarantined rows, the newest batch first: why, and what was sent.
+
+For a source with PII, what was sent is shown only with --reveal-pii. With
+--json each row is one line, and the bytes that were sent are whole, in base64.`,
+		Example: `  bronzed quarantine show --source box_office --reason ambiguous_field
+  bronzed quarantine show --source fan_interactions 3:1041 --reveal-pii`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, arg := range args {
+				position, err := quarantine.ParsePosition(arg)
+				if err != nil {
+					return cli.Usage(err)
+				}
+				call.query.Positions = append(call.query.Positions, position)
+			}
+			reader, err := openQuarantine(cmd)
+			if err != nil {
+				return err
+			}
+			return call.show(cmd, reader, limit)
+		},
+	}
+	cmd.Flags().BoolVar(&call.query.RevealPII, "reveal-pii", false, "show what was sent even if it may be personal")
+	cmd.Flags().UintVar(&limit, "limit", 10, "most `rows` to show; 0 shows all")
+	call.addFlags(cmd)
+	return cmd
+}
+
+func (c *quarantineCall) show(cmd *cobra.Command, reader quarantine.Reader, limit uint) error {
+	var shown uint
+	for row, err := range reader.Rows(cmd.Context(), c.query) {
+		switch {
+		case err != nil:
+		case limit > 0 && shown == limit:
+			cmd.PrintErrln(fmt.Sprintf("There are more than these %d; see --limit.", shown))
+			return nil
+		case c.asJSON:
+			err = json.NewEncoder(cmd.OutOrStdout()).Encode(row)
+		default:
+			err = quarantine.PrintRow(cmd.OutOrStdout(), row)
+		}
+		if shown++; err != nil {
+			return err
+		}
+	}
+	if shown == 0 {
+		return errors.New("no such row is in quarantine")
+	}
+	return nil
+}

@@ -1,0 +1,288 @@
+package ingest_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/internal/readback"
+	"bronzed/schemas"
+	"bronzed/test/faulty"
+)
+
+func TestASecondRunAddsNothing(t *testing.T) {
+	r := newRig(t, 2)
+	r.send(0, "a b")
+	r.send(1, "c")
+	r.catchUp()
+	r.catchUp()
+	r.expectLanded("0:0=a 0:1=b 1:0=c")
+	r.expect("entries", r.last().Number, "2")
+
+	committed := must(r.admin.FetchOffsets(r.Context(), r.kafka.Group))[r.kafka.Topic]
+	r.expect("the group's offsets", []int64{committed[0].At, committed[1].At}, "[2 1]")
+}
+
+func TestTheLedgerDecidesAndNotTheGroupsOffsets(t *testing.T) {
+	r := newRig(t, 1)
+	r.send(0, "a b")
+	r.catchUp()
+	r.send(0, "c d")
+	r.commitForGroup(r.kafka.Group, 3)
+	r.catchUp()
+	r.send(0, "e")
+	must(r.admin.DeleteGroup(r.Context(), r.kafka.Group))
+	r.catchUp()
+	r.expectLanded("0:0=a 0:1=b 0:2=c 0:3=d 0:4=e")
+}
+
+func TestOneRecordThenSilenceLandsByAge(t *testing.T) {
+	r := newRig(t, 1)
+	r.batching.MaxAge = 200 * time.Millisecond
+	defer r.start()()
+	r.send(0, "a")
+	r.awaitLog("msg=landed", 1)
+	r.expectLanded("0:0=a")
+	r.expect("sealed by", r.last().Batch.SealReason, "age")
+}
+
+func TestABrokenRecordIsQuarantinedAndItsNeighboursLand(t *testing.T) {
+	r := newRig(t, 1)
+	must(r.client.ProduceSync(r.Context(), note(0, "a"), &kgo.Record{Value: []byte(`{"email":"ann@mail.example`)}, note(0, "b")).First())
+	r.catchUp()
+	r.expectLanded("0:0=a 0:2=b")
+	r.expect("quarantined", r.last().Batch.Quarantined, "map[malformed_json:1]")
+	for _, file := range r.lake().Files() {
+		r.expect(file.Lane+" is in the vault", file.InVault, fmt.Sprint(file.Lane != "main"))
+	}
+}
+
+func TestOffsetZeroAfterARebalance(t *testing.T) {
+	r := newRig(t, 2)
+	r.batching.MaxAge = 200 * time.Millisecond
+	stopFirst := r.start()
+	r.awaitLog("msg=reading", 1)
+	stopSecond := r.start()
+	r.awaitLog("msg=reading", 2)
+	r.send(0, "a")
+	r.send(1, "b")
+	r.awaitLog("msg=landed", 2)
+	stopFirst()
+	stopSecond()
+	r.expectLanded("0:0=a 1:0=b")
+}
+
+// fetched counts the records that daemons have been handed.
+type fetched struct{ atomic.Int64 }
+
+func (f *fetched) OnFetchRecordUnbuffered(_ *kgo.Record, polled bool) {
+	if polled {
+		f.Add(1)
+	}
+}
+
+func (r *rig) countFetched() (await func(int64)) {
+	count := new(fetched)
+	r.kafka.Options = []kgo.Opt{kgo.WithHooks(count)}
+	return func(n int64) { r.eventually("the records are fetched", func() bool { return count.Load() >= n }) }
+}
+
+func TestARevokeShipsTheOpenBatchBeforeTheNextOwnerStarts(t *testing.T) {
+	r := newRig(t, 2)
+	awaitFetched := r.countFetched()
+	r.send(0, "a")
+	r.send(1, "b")
+	stopFirst := r.start()
+	awaitFetched(2)
+	stopSecond := r.start()
+	r.awaitLog("msg=reading", 2)
+	r.expect("sealed by", r.last().Batch.SealReason, "revoke")
+
+	r.send(0, "c")
+	r.send(1, "d")
+	stopFirst()
+	stopSecond()
+	r.catchUp()
+	r.expectLanded("0:0=a 0:1=c 1:0=b 1:1=d")
+	r.expect("lost commits", strings.Count(r.log(), "reading again"), "0")
+}
+
+func TestSeveralProcessesCatchUpTogether(t *testing.T) {
+	r := newRig(t, 4)
+	for partition := range int32(4) {
+		r.send(partition, "a")
+	}
+	var all sync.WaitGroup
+	for range 3 {
+		all.Go(func() {
+			if err := r.tryCatchUp(); err != nil {
+				t.Error(err)
+			} else if next := r.last().Next; next[0]+next[1]+next[2]+next[3] != 4 {
+				t.Errorf("a process ended with the ledger at %v", next)
+			}
+		})
+	}
+	all.Wait()
+	r.expectLanded("0:0=a 1:0=a 2:0=a 3:0=a")
+}
+
+func (r *rig) inTransaction(words string) (end func(kgo.TransactionEndTry)) {
+	client := r.newClient(kgo.TransactionalID(r.kafka.Topic+words), kgo.TransactionTimeout(5*time.Minute))
+	if err := client.BeginTransaction(); err != nil {
+		r.Fatal(err)
+	}
+	r.sendWith(client, 0, words)
+	return func(how kgo.TransactionEndTry) {
+		if err := client.EndTransaction(r.Context(), how); err != nil {
+			r.Fatal(err)
+		}
+	}
+}
+
+// awaitEnd waits for markers, which a broker writes after it has answered.
+func (r *rig) awaitEnd(end int64) {
+	r.eventually("the log has its markers", func() bool {
+		_, ends, err := r.kafka.Ends(r.Context())
+		return err == nil && ends[0] == end
+	})
+}
+
+func TestALogThatEndsOnATransactionMarker(t *testing.T) {
+	r := newRig(t, 1)
+	r.inTransaction("a b")(kgo.TryCommit)
+	r.awaitEnd(3)
+	r.catchUp()
+	r.expect("next", r.last().Next, "map[0:3]")
+
+	r.inTransaction("aborted")(kgo.TryAbort)
+	r.awaitEnd(5)
+	r.catchUp()
+	r.expectLanded("0:0=a 0:1=b")
+	r.expect("a batch of no records", fmt.Sprint(r.last().Next, len(r.last().Batch.Files)), "map[0:5] 0")
+}
+
+func TestAnAbortedTailBehindAnOpenTransactionDoesNotHoldUpARun(t *testing.T) {
+	r := newRig(t, 1)
+	r.send(0, "a")
+	endFirst, endSecond := r.inTransaction("aborted"), r.inTransaction("b")
+	endFirst(kgo.TryAbort)
+	r.awaitEnd(2)
+	r.catchUp()
+	r.expectLanded("0:0=a")
+
+	endSecond(kgo.TryCommit)
+	r.awaitEnd(5)
+	r.catchUp()
+	r.expectLanded("0:0=a 0:2=b")
+}
+
+func TestHeaderNamesThatDifferFromRecordToRecord(t *testing.T) {
+	r := newRig(t, 1)
+	for _, names := range []string{"a", "", "b A a"} {
+		record := note(0, "n")
+		for name := range strings.FieldsSeq(names) {
+			record.Headers = append(record.Headers, kgo.RecordHeader{Key: name, Value: []byte("1")})
+		}
+		must(r.client.ProduceSync(r.Context(), record).First())
+	}
+	r.catchUp()
+	r.expectLanded("0:0=n 0:1=n 0:2=n")
+
+	files := r.last().Batch.Files
+	r.expect("files", len(files), "2")
+	var headers []any
+	err := r.lake().EachRow(r.Context(), files[1], func(row readback.Row) error {
+		headers = append(headers, row.Values[0])
+		return nil
+	}, schemas.Headers)
+	r.expect("headers", fmt.Sprint(headers, err),
+		`[[{"key":"a","value":"1"}] <nil> [{"key":"b","value":"1"},{"key":"A","value":"1"},{"key":"a","value":"1"}]] <nil>`)
+}
+
+func TestAStoreOutageIsWaitedOut(t *testing.T) {
+	r := newRig(t, 1)
+	r.batching.MaxAge = 50 * time.Millisecond
+	var down atomic.Bool
+	healthy := r.stores
+	r.stores = faulty.Intercept(healthy, func(_ context.Context, call faulty.Call) error {
+		if down.Load() {
+			return faulty.ErrInjected
+		}
+		return call.Do()
+	})
+	defer r.start()()
+	r.awaitLog("msg=reading", 1)
+	down.Store(true)
+	r.send(0, "a")
+	r.awaitLog("writing a draft failed", 3)
+	r.send(0, "b")
+	down.Store(false)
+	r.awaitLog("msg=landed", 2)
+	r.expectLanded("0:0=a 0:1=b")
+}
+
+func TestASpoolThatFailsCommitsNothingUntilItWorksAgain(t *testing.T) {
+	r := newRig(t, 1)
+	r.batching.MaxAge = 50 * time.Millisecond
+	defer r.start()()
+	r.awaitLog("msg=reading", 1)
+	spool := r.batching.SpoolDir
+	r.expect("breaking the spool", []error{os.Remove(spool), os.WriteFile(spool, nil, 0o600)}, "[<nil> <nil>]")
+	r.send(0, "a")
+	r.awaitLog("to the spool", 1)
+	r.expect("entries", r.last().Number, "1")
+
+	r.expect("mending the spool", os.Remove(spool), "<nil>")
+	r.awaitLog("msg=landed", 1)
+	r.expectLanded("0:0=a")
+}
+
+func TestAMissingTopicIsNamedAndThenWaitedFor(t *testing.T) {
+	r := newRig(t, 1)
+	r.kafka.Topic += "-later"
+	r.batching.MaxAge = 50 * time.Millisecond
+	defer r.start()()
+	r.awaitLog(`-later\" does not exist`, 1)
+	r.createTopic(1)
+	r.send(0, "a")
+	r.awaitLog("msg=landed", 1)
+	r.expectLanded("0:0=a")
+}
+
+func TestAnUnreachableBrokerEndsARunThatIsMeantToEnd(t *testing.T) {
+	r := newRig(t, 1)
+	silent := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	defer silent.Close()
+	r.kafka.Brokers = []string{silent.Addr().String()}
+	r.expectError(r.tryCatchUp(), "cannot reach a Kafka broker at "+silent.Addr().String())
+}
+
+func TestASessionTimeoutThatTheBrokerRefusesIsAnError(t *testing.T) {
+	r := newRig(t, 1)
+	r.send(0, "a")
+	r.kafka.SessionTimeout = time.Hour
+	r.expectError(r.tryCatchUp(), "kafka.session_timeout")
+}
+
+func TestAnEmptyLedgerBesideFilesIsRefused(t *testing.T) {
+	r := newRig(t, 1)
+	r.send(0, "a")
+	r.catchUp()
+	r.stores.Main = new(faulty.Memory)
+	r.expectError(r.tryCatchUp(), "is missing", "vault/notes/", "restore the ledger")
+}
+
+func TestAStoreThatOverwritesIsRefused(t *testing.T) {
+	r := newRig(t, 1)
+	r.stores.Main = &faulty.Memory{Overwrites: func(string) bool { return true }}
+	r.expectError(r.tryCatchUp(), "conditional writes")
+	r.expect("entries", r.last().Number, "0")
+}

@@ -1,0 +1,122 @@
+package schemas_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"bronzed/schemas"
+)
+
+func TestEmbeddedContracts(t *testing.T) {
+	catalog, err := schemas.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, name := range catalog.Names() {
+		line := name + " " + catalog[name].Table
+		for _, lane := range catalog[name].Lanes() {
+			line += " " + lane.Name + map[bool]string{true: "*"}[lane.Restricted]
+		}
+		got = append(got, line)
+	}
+	const want = `box_office GLOBAL_BOX_OFFICE main quarantine
+fan_interactions FAN_INTERACTIONS_STREAM verified guest vault* quarantine*
+marketing_spend MARKETING_SPEND main quarantine
+title_metadata TITLE_METADATA_CATALOG main quarantine`
+	if strings.Join(got, "\n") != want {
+		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), want)
+	}
+}
+
+var faultyContracts = map[string]string{
+	``:                                      "empty",
+	`{name: a, format: json, feilds: []}`:   "feilds",
+	"name: a\nformat: csv\n---\nname: b\n":  "more than one",
+	`{name: ../a, format: json}`:            `name "../a"`,
+	`{name: a, format: xml}`:                `format is "xml"`,
+	`{name: a, format: json, table: "x;y"}`: "table",
+	`{name: a, format: json, key: id}`:      `key names "id"`,
+
+	`{name: a, format: json, fields: [{name: _row, type: string}]}`:                                  `field "_row"`,
+	`{name: a, format: json, fields: [{name: raw_json, type: string}]}`:                              "has that column already",
+	`{name: a, format: json, fields: [{name: x, type: money}]}`:                                      `type is "money"`,
+	`{name: a, format: json, fields: [{name: x, type: integer, pii: phone}]}`:                        "must be string",
+	`{name: a, format: json, fields: [{name: x, type: string, pii: true}]}`:                          `pii is "true"`,
+	`{name: a, format: json, fields: [{name: a_b, type: code}, {name: ab, type: code}]}`:             "both answer to",
+	`{name: a, format: json, fields: [{name: x, type: code, aliases: ["*_x"]}]}`:                     "alias of a PII field",
+	`{name: a, format: json, fields: [{name: x, type: code, known: [lower]}]}`:                       "upper-case",
+	`{name: a, format: json, fields: [{name: x, type: code, required_in: [gold]}]}`:                  "not among the lanes",
+	`{name: a, format: json, lanes: [{name: vault}]}`:                                                "taken",
+	`{name: a, format: json, lanes: [{name: x}, {name: y}]}`:                                         "needs a `when`",
+	`{name: a, format: json, lanes: [{name: x, when: {field: f, in: [A]}}, {name: y}]}`:              "not among the fields",
+	`{name: a, format: json, pii: {tokenise_undeclared: true}}`:                                      "no field is marked pii",
+	`{name: a, format: csv, dialect: {encoding: klingon}}`:                                           "not an encoding",
+	`{name: a, format: csv, producers: [{header: from, dialect: {dates: dmy}}]}`:                     "a header and its value",
+	`{name: a, format: csv, producers: [{key: k, dialect: {dates: "dd/mm/yyyy", separator: ";;"}}]}`: "dialect.dates",
+}
+
+func TestAFaultyContractSaysWhatIsWrong(t *testing.T) {
+	for text, want := range faultyContracts {
+		if _, err := schemas.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func folder(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestAFolderAddsAndReplaces(t *testing.T) {
+	catalog, err := schemas.Load(folder(t, map[string]string{
+		"new.yml": "\ufeffname: extra\r\nformat: csv\r\n", "mine.yaml": "{name: box_office, format: json}", "README.md": "no contract",
+	}))
+	if err != nil || len(catalog) != 5 || catalog["box_office"].Format != schemas.JSON || catalog["extra"].Table != "EXTRA" {
+		t.Errorf("got %v, %v", catalog.Names(), err)
+	}
+}
+
+func TestAFolderReportsEveryFault(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		`a.yaml: name "A"|a.yaml: format is ""|b.yaml: the contract is empty`: {"a.yaml": "name: A", "b.yaml": ""},
+		"is also named":      {"a.yaml": "{name: a, format: csv}", "b.yaml": "{name: a, format: csv}"},
+		"both land in table": {"a.yaml": "{name: a, format: csv, table: marketing_spend}"},
+	} {
+		_, err := schemas.Load(folder(t, files))
+		for part := range strings.SplitSeq(want, "|") {
+			if !strings.Contains(fmt.Sprint(err), part) {
+				t.Errorf("got %v, want %q", err, part)
+			}
+		}
+	}
+}
+
+func TestWhichNamesArePersonal(t *testing.T) {
+	catalog, err := schemas.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, names := range map[schemas.PII]string{
+		schemas.Email: "email,EMAIL,e-mail,eMail,EMAİL,emailAddress,email2,work_email,WORK E-MAIL,friendEmail,backup_email_2,user.email",
+		schemas.Phone: "phone,Mobile,homePhone,phone_2,Phone Number,billing_phone_number",
+		schemas.IP:    "ip,IP,clientIP,ClientIPAddress,ip_address,X-Forwarded-For,x-real-ip",
+		"":            "zip,membership,voicemail,email_verified,microphone,hotel,,#2",
+	} {
+		for name := range strings.SplitSeq(names, ",") {
+			if got := catalog["fan_interactions"].Match(name).PII; got != want {
+				t.Errorf("%q is %q, want %q", name, got, want)
+			}
+		}
+	}
+}

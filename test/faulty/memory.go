@@ -1,0 +1,109 @@
+// Package faulty has stores for tests: one in memory, and one that lets a test
+// fail, delay or repeat each call.
+package faulty
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+	"strings"
+	"sync"
+	"time"
+
+	"bronzed/internal/store"
+)
+
+// Memory is a store.Store in memory. The zero value is ready.
+type Memory struct {
+	// Overwrites, if set, names the keys for which create-if-absent is ignored.
+	Overwrites func(key string) bool
+
+	mu      sync.Mutex
+	objects map[string]object
+}
+
+type object struct {
+	content  []byte
+	modified time.Time
+}
+
+func (*Memory) String() string { return "memory" }
+
+// Create implements store.Store.
+func (m *Memory) Create(_ context.Context, key string, content io.Reader) error {
+	data, err := io.ReadAll(content)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, taken := m.objects[key]; taken && (m.Overwrites == nil || !m.Overwrites(key)) {
+		return store.ErrExists
+	}
+	if m.objects == nil {
+		m.objects = map[string]object{}
+	}
+	m.objects[key] = object{data, time.Now()}
+	return nil
+}
+
+func (m *Memory) get(key string) (object, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	o, ok := m.objects[key]
+	if !ok {
+		return o, store.ErrNotFound
+	}
+	return o, nil
+}
+
+// Read implements store.Store.
+func (m *Memory) Read(_ context.Context, key string) (io.ReadCloser, error) {
+	o, err := m.get(key)
+	return io.NopCloser(bytes.NewReader(o.content)), err
+}
+
+// Stat implements store.Store.
+func (m *Memory) Stat(_ context.Context, key string) (store.Object, error) {
+	o, err := m.get(key)
+	return store.Object{Key: key, Size: int64(len(o.content)), Modified: o.modified}, err
+}
+
+// Copy implements store.Store. Like a bucket's, it overwrites.
+func (m *Memory) Copy(_ context.Context, from, to string) error {
+	o, err := m.get(from)
+	if err == nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.objects[to] = object{o.content, time.Now()}
+	}
+	return err
+}
+
+// Delete implements store.Store.
+func (m *Memory) Delete(_ context.Context, key string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.objects, key)
+	return nil
+}
+
+// List implements store.Store.
+func (m *Memory) List(_ context.Context, folder string) iter.Seq2[store.Object, error] {
+	return func(yield func(store.Object, error) bool) {
+		var found []store.Object
+		m.mu.Lock()
+		for key, o := range m.objects {
+			if strings.HasPrefix(key, folder) {
+				found = append(found, store.Object{Key: key, Size: int64(len(o.content)), Modified: o.modified})
+			}
+		}
+		m.mu.Unlock()
+		for _, o := range found {
+			if !yield(o, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,80 @@
+// Package test holds the tests that span packages.
+package test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers lists what each package may import of the project, besides what lies
+// below its own folder. A package's rule also holds for those below it.
+var layers = map[string]string{
+	"config":   "",
+	"schemas":  "",
+	"router":   "schemas",
+	"batcher":  "schemas",
+	"ingest":   "schemas router batcher internal/pipeline internal/ship internal/ledger internal/retry",
+	"cmd":      "config schemas router batcher ingest internal",
+	"test":     "schemas router batcher ingest internal",
+	"internal": "",
+
+	"internal/store":      "internal/retry",
+	"internal/ledger":     "internal/store internal/retry",
+	"internal/loader":     "internal/ledger",
+	"internal/monitor":    "internal/ledger",
+	"internal/pipeline":   "schemas router batcher",
+	"internal/ship":       "batcher internal/ledger internal/loader internal/store internal/retry",
+	"internal/preview":    "schemas router",
+	"internal/readback":   "schemas internal/ledger internal/store",
+	"internal/quarantine": "schemas internal/readback internal/ledger internal/store",
+	"internal/audit":      "schemas router internal/readback internal/ledger internal/store internal/retry",
+	"internal/sandbox":    "schemas router ingest internal",
+}
+
+func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
+
+func list(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return string(output)
+}
+
+func TestImportsOnlyGoDownward(t *testing.T) {
+	for line := range strings.Lines(list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "bronzed/...")) {
+		imports := strings.Fields(line)
+		pkg, layer := strings.TrimPrefix(imports[0], "bronzed/"), ""
+		for folder := range layers {
+			if within(pkg, folder) && len(folder) > len(layer) {
+				layer = folder
+			}
+		}
+		allowed := strings.Fields(layers[layer])
+		if layer != "internal" {
+			allowed = append(allowed, layer)
+		}
+		for _, path := range imports[1:] {
+			if imported, ours := strings.CutPrefix(path, "bronzed/"); ours && !slices.ContainsFunc(allowed, func(f string) bool { return within(imported, f) }) {
+				t.Errorf("%s imports %s", pkg, imported)
+			}
+		}
+	}
+}
+
+func TestWhatMustStayOut(t *testing.T) {
+	for pkg, banned := range map[string][]string{
+		"bronzed/cmd/bronzed": {"bronzed/internal/sandbox", "bronzed/test", "duckdb", "kfake"},
+		"bronzed/router":      {"franz-go", "net/http"},
+	} {
+		dependencies := list(t, "-deps", pkg)
+		for _, name := range banned {
+			if strings.Contains(dependencies, name) {
+				t.Errorf("%s depends on %s", pkg, name)
+			}
+		}
+	}
+}

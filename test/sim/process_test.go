@@ -1,0 +1,87 @@
+//go:build synctests
+
+package sim
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"bronzed/ingest"
+	"bronzed/test/faulty"
+)
+
+type dialer = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// process is a daemon that can be killed or frozen. Either way it falls silent
+// toward the broker and the stores at once, with no goodbye.
+type process struct {
+	ctx         context.Context //nolint:containedctx // its life
+	kill        context.CancelFunc
+	stop        chan struct{}
+	exited      chan error
+	frozenUntil atomic.Int64
+}
+
+var errKilled = errors.New("killed")
+
+// start runs a daemon whose store calls meet fate.
+func (w *world) start(name string, untilCaughtUp bool, fate func(*process, faulty.Call) error) *process {
+	p := &process{stop: make(chan struct{}), exited: make(chan error, 1)}
+	p.ctx, p.kill = context.WithCancel(w.t.Context())
+	stores := faulty.Intercept(w.stores, func(_ context.Context, call faulty.Call) error {
+		if err := p.awake(); err != nil {
+			return err
+		}
+		err := fate(p, call)
+		return errors.Join(p.awake(), err)
+	})
+	cfg := w.daemon(name, stores, func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := w.network.DialContext(ctx, network, address)
+		return &processConn{conn, p}, err
+	})
+	cfg.UntilCaughtUp = untilCaughtUp
+	go func() {
+		defer p.kill()
+		err := ingest.Run(p.ctx, p.stop, cfg)
+		if p.ctx.Err() != nil {
+			err = nil
+		}
+		p.exited <- err
+	}()
+	return p
+}
+
+func (p *process) freeze(d time.Duration) { p.frozenUntil.Store(time.Now().Add(d).UnixNano()) }
+
+// awake waits until the process may act.
+func (p *process) awake() error {
+	p.sleep(time.Until(time.Unix(0, p.frozenUntil.Load())))
+	if p.ctx.Err() != nil {
+		return errKilled
+	}
+	return nil
+}
+
+func (p *process) sleep(d time.Duration) {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-p.ctx.Done():
+		}
+	}
+}
+
+type processConn struct {
+	net.Conn
+	of *process
+}
+
+func (c *processConn) Write(b []byte) (int, error) {
+	if err := c.of.awake(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(b)
+}

@@ -1,0 +1,171 @@
+//go:build synctests
+
+package sim
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"bronzed/test/faulty"
+)
+
+var (
+	schedules = flag.Int("schedules", 200, "how many schedules to run")
+	firstSeed = flag.Int("seed", 1, "the seed of the first")
+)
+
+const (
+	stormLasts  = 45 * time.Second
+	longestLate = 15 * time.Second
+)
+
+// dice is a seeded source that goroutines can share.
+type dice struct {
+	mu   sync.Mutex
+	rand *rand.Rand
+}
+
+func newDice(seed, stream int) *dice {
+	return &dice{rand: rand.New(rand.NewPCG(uint64(seed), uint64(stream)))}
+}
+
+func (d *dice) roll(sides int) int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.rand.IntN(sides)
+}
+
+func (d *dice) upTo(limit time.Duration) time.Duration { return time.Duration(1 + d.roll(int(limit))) }
+
+// storeFate makes about one call in twelve go wrong, and ledger writes more often.
+func (d *dice) storeFate(p *process, call faulty.Call) error {
+	p.sleep(d.upTo(50 * time.Millisecond))
+	sides := 60
+	if call.Method == "Create" && strings.Contains(call.Key, "/entries/") {
+		sides = 15
+	}
+	switch d.roll(sides) {
+	case 0:
+		return faulty.ErrInjected
+	case 1:
+		_ = call.Do()
+		return faulty.ErrInjected
+	case 2:
+		if call.Writes() {
+			time.AfterFunc(d.upTo(longestLate), func() { _ = call.Do() })
+		}
+		return faulty.ErrInjected
+	case 3: // the whole process stalls with the request in its hand
+		p.freeze(d.upTo(2 * sessionTimeout))
+		if err := p.awake(); err != nil {
+			return err
+		}
+	case 4:
+		defer p.sleep(d.upTo(3 * time.Second))
+	}
+	return call.Do()
+}
+
+// runAndDisturb keeps one daemon coming and going until the storm ends.
+func runAndDisturb(storm context.Context, w *world, slot int, d *dice) (err error) {
+	for life := 0; storm.Err() == nil; life++ {
+		time.Sleep(d.upTo(4 * time.Second))
+		p := w.start(fmt.Sprintf("%d.%d", slot, life), false, d.storeFate)
+		for time.Sleep(d.upTo(15 * time.Second)); storm.Err() == nil && d.roll(2) == 0; time.Sleep(d.upTo(20 * time.Second)) {
+			p.freeze(d.upTo(2 * sessionTimeout))
+		}
+		if d.roll(2) == 0 {
+			p.kill()
+		} else {
+			close(p.stop)
+		}
+		// A stop may meet a fault, and say so. Nothing else may end a daemon.
+		if exit := <-p.exited; exit != nil && !strings.Contains(exit.Error(), "nothing is lost") {
+			err = errors.Join(err, exit)
+		}
+	}
+	return err
+}
+
+// runSchedule returns what went wrong, and the daemons' log.
+func runSchedule(t *testing.T, seed int, breakWorld func(*world)) (log string, err error) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		breakWorld(w)
+		storm, cancel := context.WithTimeout(t.Context(), stormLasts)
+		defer cancel()
+
+		var actors sync.WaitGroup
+		exits := make([]error, 3)
+		for slot := range exits {
+			actors.Go(func() { exits[slot] = runAndDisturb(storm, w, slot, newDice(seed, slot)) })
+		}
+		// A real sweeper waits ten minutes. Safety must not depend on that.
+		actors.Go(func() {
+			d, body := newDice(seed, -1), &process{ctx: t.Context()}
+			stores := faulty.Intercept(w.stores, func(_ context.Context, call faulty.Call) error { return d.storeFate(body, call) })
+			for sweeper := w.daemon("sweeper", stores, nil).Shipper; storm.Err() == nil; time.Sleep(d.upTo(2 * time.Second)) {
+				_ = sweeper.Sweep(storm, 0)
+			}
+		})
+		for d := newDice(seed, -2); storm.Err() == nil; time.Sleep(d.upTo(time.Second)) {
+			if w.send(d.roll(partitions)); d.roll(20) == 0 {
+				w.broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.RequestTimedOut})
+			}
+		}
+		actors.Wait()
+		time.Sleep(longestLate)
+		err = errors.Join(append(exits, w.heal())...)
+		log = w.log.String()
+	})
+	return log, err
+}
+
+func TestSchedules(t *testing.T) {
+	// The schedules must really reach the paths that they are for.
+	reached := map[string]int{
+		"has moved on without this batch": 0, "gone on without this member": 0, "sealed_by=revoke": 0,
+		"finishing a committed batch": 0, "can never be committed": 0,
+	}
+	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
+		log, err := runSchedule(t, seed, func(*world) {})
+		if err != nil {
+			t.Fatalf("%s\nseed %d: %v\nrun it again with: make sim SIM_FLAGS='-seed %[2]d -schedules 1'", log, seed, err)
+		}
+		for path := range reached {
+			reached[path] += strings.Count(log, path)
+		}
+	}
+	t.Logf("%d schedules reached: %v", *schedules, reached)
+	for path, times := range reached {
+		if times == 0 && *schedules >= 100 {
+			t.Errorf("no schedule logged %q", path)
+		}
+	}
+}
+
+func TestSchedulesFailWithoutCreateIfAbsent(t *testing.T) {
+	for seed := range 100 {
+		_, err := runSchedule(t, seed, func(w *world) {
+			w.stores.Main = &faulty.Memory{Overwrites: func(key string) bool { return strings.Contains(key, "/entries/") }}
+		})
+		if err != nil {
+			t.Logf("seed %d: %v", seed, err)
+			return
+		}
+	}
+	t.Error("no schedule noticed a ledger that can be overwritten")
+}

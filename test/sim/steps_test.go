@@ -1,0 +1,112 @@
+//go:build synctests
+
+package sim
+
+import (
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"bronzed/test/faulty"
+)
+
+type stepFault func(p *process, call faulty.Call) error
+
+var stepFaults = map[string]stepFault{
+	"fails": func(*process, faulty.Call) error { return faulty.ErrInjected },
+	"loses its reply": func(_ *process, call faulty.Call) error {
+		_ = call.Do()
+		return faulty.ErrInjected
+	},
+	"is never sent, as the process dies": func(p *process, _ faulty.Call) error {
+		p.kill()
+		return errKilled
+	},
+	"is the last before the process dies": func(p *process, call faulty.Call) error {
+		defer p.kill()
+		return call.Do()
+	},
+	"lands after the process has died": func(p *process, call faulty.Call) error {
+		if p.kill(); call.Writes() {
+			time.AfterFunc(3*time.Second, func() { _ = call.Do() })
+		}
+		return errKilled
+	},
+}
+
+// faultAt lands two batches with a fault at the nth store call that comes
+// after prepare. It returns the call that it hit, or "" if there were fewer.
+func faultAt(t *testing.T, n int64, fault stepFault, prepare func(*world)) (hit string) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		prepare(w)
+		var calls atomic.Int64
+		var struck atomic.Value
+		p := w.start("victim", false, func(p *process, call faulty.Call) error {
+			if calls.Add(1) != n {
+				return call.Do()
+			}
+			struck.Store(call.Method + " " + call.Key)
+			return fault(p, call)
+		})
+		for range 2 {
+			for i := range 7 {
+				w.send(i % partitions)
+			}
+			time.Sleep(2 * sessionTimeout)
+		}
+		close(p.stop)
+		err := <-p.exited
+		time.Sleep(sessionTimeout)
+		if hit, _ = struck.Load().(string); err == nil {
+			err = w.heal()
+		}
+		if err != nil {
+			t.Fatalf("with a fault at call %d, %s: %v\n%s", n, hit, err, &w.log)
+		}
+	})
+	return hit
+}
+
+// faultEverywhere tries each kind of fault at every call, and checks that the
+// steps that matter were among them.
+func faultEverywhere(t *testing.T, prepare func(*world), steps ...string) {
+	t.Helper()
+	for name, fault := range stepFaults {
+		t.Run(name, func(t *testing.T) {
+			var hits []string
+			for n := int64(1); n == 1 || hits[len(hits)-1] != ""; n++ {
+				hits = append(hits, faultAt(t, n, fault, prepare))
+			}
+			for _, step := range steps {
+				if !strings.Contains(strings.Join(hits, "\n"), step) {
+					t.Errorf("no fault hit %q; the calls were:\n%s", step, strings.Join(hits, "\n"))
+				}
+			}
+		})
+	}
+}
+
+func TestEachStoreCall(t *testing.T) {
+	faultEverywhere(t, func(*world) {},
+		"Create ledger/events/entries/000000000001", "Create ledger/events/entries/000000000003", "Create ledger/events/receipts/",
+		"Create pending/", "Copy vault/", "Copy quarantine/", "Copy bronze/", "Delete pending/")
+}
+
+// The process that recovers can fail too.
+func TestEachStoreCallOfRecovery(t *testing.T) {
+	dieAfterCommitting := func(w *world) {
+		w.send(0)
+		<-w.start("first", true, func(p *process, call faulty.Call) error {
+			if call.Method == "Copy" {
+				p.kill()
+				return errKilled
+			}
+			return call.Do()
+		}).exited
+	}
+	faultEverywhere(t, dieAfterCommitting, "List pending/", "Read pending/", "Create ledger/events/receipts/000000000002")
+}

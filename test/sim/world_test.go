@@ -1,0 +1,183 @@
+//go:build synctests
+
+package sim
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/batcher"
+	"bronzed/ingest"
+	"bronzed/internal/ledger"
+	"bronzed/internal/loader"
+	"bronzed/internal/readback"
+	"bronzed/internal/ship"
+	"bronzed/internal/store"
+	"bronzed/router"
+	"bronzed/schemas"
+	"bronzed/test/faulty"
+	"bronzed/test/landed"
+)
+
+const (
+	topic          = "events"
+	partitions     = 3
+	address        = "localhost:9092"
+	sessionTimeout = 6 * time.Second
+)
+
+// Each event has a serial number, so that its fate can be told from the files alone.
+const contractYAML = `
+name: events
+format: json
+fields:
+  - {name: serial, type: integer, required: true}
+  - {name: email, type: string, pii: email}
+`
+
+// world is a broker, two stores, and what has been sent.
+type world struct {
+	t        *testing.T
+	network  kfake.VirtualNetwork
+	broker   *kfake.Cluster
+	producer *kgo.Client
+	stores   store.Pair
+	contract *schemas.Contract
+	log      logBuffer
+	sent     int
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	w := &world{t: t, stores: store.Pair{Main: new(faulty.Memory), Vault: new(faulty.Memory)}}
+	w.contract = must(schemas.Parse([]byte(contractYAML)))
+	w.broker = must(kfake.NewCluster(kfake.Ports(9092), kfake.ListenFn(w.network.Listen), kfake.SeedTopics(partitions, topic)))
+	w.producer = must(kgo.NewClient(kgo.SeedBrokers(address), kgo.Dialer(w.network.DialContext), kgo.DisableClientMetrics(),
+		kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0)))
+	t.Cleanup(func() {
+		w.producer.Close()
+		w.broker.Close()
+		time.Sleep(2 * time.Minute) // the bubble must not end before its last timer
+	})
+	return w
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// send produces the next event. Every seventh lacks its required field.
+func (w *world) send(partition int) {
+	value := fmt.Sprintf(`{"serial":%d,"email":"fan%[1]d@mail.example"}`, w.sent)
+	if w.sent%7 == 6 {
+		value = fmt.Sprintf(`{"broken":%d}`, w.sent)
+	}
+	if err := w.producer.ProduceSync(w.t.Context(), &kgo.Record{Partition: int32(partition), Value: []byte(value)}).FirstErr(); err != nil {
+		w.t.Errorf("produce: %v", err)
+	}
+	w.sent++
+}
+
+// daemon returns the settings of a process that sees the given stores.
+func (w *world) daemon(name string, stores store.Pair, dial dialer) ingest.Config {
+	log, l := slog.New(slog.NewTextHandler(&w.log, nil)).With("process", name), ledger.New(stores.Main, topic)
+	return ingest.Config{
+		Kafka: ingest.Kafka{
+			Brokers: []string{address}, Topic: topic, Group: "g", SessionTimeout: sessionTimeout,
+			Options: []kgo.Opt{kgo.Dialer(dial)},
+		},
+		Contract: w.contract, Routing: router.Options{Key: make([]byte, 32)}, Ledger: l, Log: log,
+		Batching: batcher.Options{SpoolDir: w.t.TempDir(), MinSize: 1e6, MaxSize: 2e6, MaxAge: 4 * time.Second},
+		Shipper:  ship.New(stores, true, l, loader.None{}, log),
+	}
+}
+
+// heal runs one healthy daemon to the end of the topic, which it must reach in time.
+func (w *world) heal() error {
+	ctx, cancel := context.WithTimeout(w.t.Context(), 5*time.Minute)
+	defer cancel()
+	cfg := w.daemon("healer", w.stores, w.network.DialContext)
+	cfg.UntilCaughtUp = true
+	if err := ingest.Run(ctx, nil, cfg); err != nil {
+		return fmt.Errorf("after healing: %w", err)
+	}
+	return w.check()
+}
+
+// check demands every event once, an empty to-do list, and a clean deep audit.
+func (w *world) check() error {
+	ctx := w.t.Context()
+	lake, err := landed.Read(ctx, w.stores, topic)
+	if err != nil {
+		return err
+	}
+	times := map[string][]int{}
+	for _, file := range lake.Files() {
+		if times[file.Lane] == nil {
+			times[file.Lane] = make([]int, w.sent)
+		}
+		column := map[string]string{"main": "serial", "vault": "email", "quarantine": schemas.Payload}[file.Lane]
+		err := lake.EachRow(ctx, file, func(row readback.Row) error {
+			digits := bytes.TrimFunc(fmt.Appendf(nil, "%s", asText(row.Values[0])), func(r rune) bool { return r < '0' || r > '9' })
+			var serial int
+			_, err := fmt.Sscan(string(digits), &serial)
+			times[file.Lane][serial]++
+			return err
+		}, column)
+		if err != nil {
+			return err
+		}
+	}
+	for serial := range w.sent {
+		want := map[string]int{"main": 1, "vault": 1}
+		if serial%7 == 6 {
+			want = map[string]int{"quarantine": 1}
+		}
+		for _, lane := range []string{"main", "vault", "quarantine"} {
+			if got := slices.Concat(times[lane], make([]int, w.sent))[serial]; got != want[lane] {
+				return fmt.Errorf("event %d is in lane %s %d times, want %d", serial, lane, got, want[lane])
+			}
+		}
+	}
+	if pending, err := lake.Pending(ctx); err != nil || len(pending) > 0 {
+		return errors.Join(err, fmt.Errorf("pending/ holds %v", pending))
+	}
+	return lake.Audit(ctx)
+}
+
+func asText(value any) any {
+	if n, ok := value.(int64); ok {
+		return fmt.Sprint(n)
+	}
+	return value
+}
+
+type logBuffer struct {
+	mu    sync.Mutex
+	lines bytes.Buffer
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lines.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lines.String()
+}
