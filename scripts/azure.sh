@@ -19,9 +19,10 @@ find_program() {
 }
 
 serve() {
-	# The SDK speaks a later version of the API than Azurite knows of.
+	# The SDK speaks a later version of the API than Azurite knows of, and sends
+	# a CRC-64, which Azurite cannot check and only takes in loose mode.
 	AZURITE_ACCOUNTS=$account:$key exec node "$program" --blobHost 127.0.0.1 --blobPort "$port" --location "$data" \
-		--disableTelemetry --skipApiVersionCheck --silent
+		--disableTelemetry --skipApiVersionCheck --loose --silent
 }
 
 sign() { node -p 'crypto.createHmac("sha256", Buffer.from(process.argv[1], "base64")).update(process.argv[2]).digest("base64")' "$key" "$1"; }

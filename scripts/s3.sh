@@ -38,11 +38,15 @@ after_kill() {
 
 s3() { request --aws-sigv4 aws:amz:us-east-1:s3 --user "$access_key:$secret_key" --header 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "$@"; }
 
-# The gateway answers before there is a volume to write to, so try a write.
+# Once it has a volume, the master holds back writes until it is 15 seconds old.
+# The first write makes that volume, so only a second shows that it is ready.
 make_bucket() {
 	local url=http://$address/$bucket
-	[[ $(s3 --request PUT "$url") =~ 200|409 && $(s3 --request PUT --data-binary probe "$url/probe") == 200 &&
-	$(s3 --request DELETE "$url/probe") == 204 ]]
+	[[ $(s3 --request PUT "$url") =~ 200|409 ]] || return 1
+	for _ in first second; do
+		[[ $(s3 --request PUT --data-binary probe "$url/probe") == 200 ]] || return 1
+	done
+	[[ $(s3 --request DELETE "$url/probe") == 204 ]]
 }
 
 variables() {
