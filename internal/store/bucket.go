@@ -38,6 +38,9 @@ func openBucket(ctx context.Context, location string) (*bucket, error) {
 	if !known {
 		return nil, fmt.Errorf("open %s: no such kind of store", name)
 	}
+	if u.Query().Has("zonal") {
+		return nil, fmt.Errorf("open %s: a zonal bucket shows an object before it is whole; use another kind", name)
+	}
 	u.Path = ""
 	// Credentials are refreshed under this context for as long as the bucket is used.
 	blobs, err := blob.OpenBucket(context.WithoutCancel(ctx), u.String())
@@ -72,8 +75,12 @@ func (b *bucket) Create(ctx context.Context, key string, content io.Reader) erro
 	if closeErr := w.Close(); closeErr != nil {
 		err = closeErr
 	}
+	// A caller takes ErrExists for its own earlier upload, so that must be true:
+	// the drivers give this code to other refusals as well.
 	if gcerrors.Code(err) == gcerrors.FailedPrecondition {
-		return fmt.Errorf("%w: %w", ErrExists, err)
+		if _, stat := b.Stat(request.ctx, key); stat == nil {
+			return fmt.Errorf("%w: %w", ErrExists, err)
+		}
 	}
 	return request.explain(err)
 }
@@ -87,10 +94,10 @@ func contentType(key string) string {
 
 func (b *bucket) Read(ctx context.Context, key string) (io.ReadCloser, error) {
 	request := watch(ctx)
-	r, err := b.blobs.NewReader(request.ctx, key, nil)
+	r, err := b.blobs.NewReader(request.ctx, key, &blob.ReaderOptions{BeforeRead: b.platform.beforeRead})
 	if err != nil {
 		defer request.end()
-		return nil, b.translate(request.explain(err))
+		return nil, b.translate(request, key, err)
 	}
 	return &download{watchedReader{Reader: r, request: request}, r}, nil
 }
@@ -110,16 +117,14 @@ func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
 	defer request.end()
 	attributes, err := b.blobs.Attributes(request.ctx, key)
 	if err != nil {
-		return Object{}, b.translate(request.explain(err))
+		return Object{}, b.translate(request, key, err)
 	}
 	return Object{Key: key, Size: attributes.Size, Modified: attributes.ModTime}, nil
 }
 
 func (b *bucket) Copy(ctx context.Context, from, to string) error {
 	if b.platform.copiesAtomically {
-		request := watch(ctx)
-		defer request.end()
-		return b.translate(request.explain(b.blobs.Copy(request.ctx, to, from, nil)))
+		return b.copyInPlace(ctx, from, to)
 	}
 	content, err := b.Read(ctx, from)
 	if err != nil {
@@ -132,10 +137,24 @@ func (b *bucket) Copy(ctx context.Context, from, to string) error {
 	return nil
 }
 
+func (b *bucket) copyInPlace(ctx context.Context, from, to string) error {
+	request := watch(ctx)
+	defer request.end()
+	err := b.blobs.Copy(request.ctx, to, from, nil)
+	if err == nil {
+		return nil
+	}
+	// Servers differ on an absent source: SeaweedFS calls it an invalid argument.
+	if _, source := b.Stat(request.ctx, from); errors.Is(source, ErrNotFound) {
+		return source
+	}
+	return request.explain(err)
+}
+
 func (b *bucket) Delete(ctx context.Context, key string) error {
 	request := watch(ctx)
 	defer request.end()
-	if err := b.translate(request.explain(b.blobs.Delete(request.ctx, key))); !errors.Is(err, ErrNotFound) {
+	if err := b.translate(request, key, b.blobs.Delete(request.ctx, key)); !errors.Is(err, ErrNotFound) {
 		return err
 	}
 	return nil
@@ -163,9 +182,16 @@ func (b *bucket) List(ctx context.Context, folder string) iter.Seq2[Object, erro
 	}
 }
 
-func (b *bucket) translate(err error) error {
-	if err != nil && b.platform.saysAbsent(err) {
-		return fmt.Errorf("%w: %w", ErrNotFound, err)
+// translate returns ErrNotFound only if the bucket is there, and the object is not.
+func (b *bucket) translate(request *request, key string, err error) error {
+	if err == nil || !b.platform.saysAbsent(err) {
+		return request.explain(err)
 	}
-	return err
+	if b.platform.mayMeanBucket(err) {
+		// A listing fails without its bucket, and needs no further permission.
+		if _, _, err := b.blobs.ListPage(request.ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: key}); err != nil {
+			return fmt.Errorf("check that the bucket exists: %w", request.explain(err))
+		}
+	}
+	return fmt.Errorf("%w: %w", ErrNotFound, err)
 }

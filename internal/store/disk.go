@@ -157,6 +157,9 @@ func (d *Disk) Stat(_ context.Context, key string) (Object, error) {
 	if err != nil {
 		return Object{}, translate(err)
 	}
+	if info.IsDir() {
+		return Object{}, fmt.Errorf("%w: %s is a folder", ErrNotFound, path)
+	}
 	return Object{Key: key, Size: info.Size(), Modified: info.ModTime()}, nil
 }
 
@@ -178,24 +181,46 @@ func (d *Disk) Delete(_ context.Context, key string) error {
 // List implements Store.
 func (d *Disk) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
-		top := d.Path(folder) + string(filepath.Separator) // so that a symbolic link is followed
-		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			var object Object
-			if err == nil && !entry.IsDir() {
-				object, err = d.Stat(ctx, folder+filepath.ToSlash(path[len(top):]))
-			}
-			switch {
-			case errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotFound): // deleted meanwhile
-				return nil
-			case err == nil && !entry.IsDir() && !yield(object, nil):
-				return fs.SkipAll
-			}
-			return err
-		})
-		if err != nil {
+		if err := d.walk(ctx, folder, yield); err != nil && !errors.Is(err, fs.SkipAll) {
 			yield(Object{}, err)
 		}
 	}
+}
+
+// walk reads a folder a page at a time, as a ledger's has no bound. It passes
+// over whatever is deleted meanwhile.
+func (d *Disk) walk(ctx context.Context, folder string, yield func(Object, error) bool) error {
+	dir, err := os.Open(d.Path(folder))
+	if err == nil {
+		defer dir.Close()
+	}
+	for err == nil {
+		var page []fs.DirEntry
+		page, err = dir.ReadDir(objectsAPage)
+		for _, entry := range page {
+			if err := d.visit(ctx, folder, entry, yield); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (d *Disk) visit(ctx context.Context, folder string, entry fs.DirEntry, yield func(Object, error) bool) error {
+	if entry.IsDir() {
+		return d.walk(ctx, folder+entry.Name()+"/", yield)
+	}
+	object, err := d.Stat(ctx, folder+entry.Name())
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil
+	case err == nil && !yield(object, nil):
+		return fs.SkipAll
+	}
+	return err
 }
 
 func translate(err error) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"time"
 )
 
@@ -32,12 +33,27 @@ func (r *request) end() {
 	r.cancel(nil)
 }
 
+// explain makes an SDK's error fit for a log.
 func (r *request) explain(err error) error {
-	if err != nil && errors.Is(context.Cause(r.ctx), errStalled) {
-		return fmt.Errorf("%w: %w", errStalled, err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(context.Cause(r.ctx), errStalled):
+		return fmt.Errorf("%w: %w", errStalled, redacted{err})
 	}
-	return err
+	return redacted{err}
 }
+
+// redacted hides the secrets in a URL, which a network error quotes: an Azure
+// SAS token's signature, and the id that lets anyone continue a GCS upload.
+type redacted struct{ error }
+
+var secretInURL = regexp.MustCompile(`([?&](?:sig|upload_id)=)[^&"\s]+`)
+
+func (e redacted) Error() string {
+	return secretInURL.ReplaceAllString(e.error.Error(), "${1}REDACTED")
+}
+func (e redacted) Unwrap() error { return e.error }
 
 // watchedReader counts each read as progress.
 type watchedReader struct {

@@ -1,0 +1,67 @@
+//go:build real
+
+package store_test
+
+import (
+	"crypto/rand"
+	"errors"
+	"net/url"
+	"os"
+	"testing"
+
+	"bronzed/internal/store"
+)
+
+// These need: scripts/with-servers.sh s3 gcs azure -- go test -tags real ./internal/store
+var servers = []string{"S3", "GCS", "AZURE"}
+
+// newFolder returns the URL of an empty folder on a server.
+func newFolder(t *testing.T, server string) *url.URL {
+	t.Helper()
+	location := os.Getenv("BRONZED_TEST_" + server)
+	if location == "" {
+		t.Fatalf("BRONZED_TEST_%s is not set; run this under scripts/with-servers.sh", server)
+	}
+	u, err := url.Parse(location)
+	must(t, err)
+	return u.JoinPath("store-test", rand.Text())
+}
+
+func onEachServer(t *testing.T, test func(t *testing.T, server string)) {
+	t.Helper()
+	for _, server := range servers {
+		t.Run(server, func(t *testing.T) { test(t, server) })
+	}
+}
+
+func TestBucketsKeepTheContract(t *testing.T) {
+	onEachServer(t, func(t *testing.T, server string) {
+		testContract(t, func(t *testing.T) store.Store { return open(t, newFolder(t, server).String()) })
+	})
+}
+
+func TestStoresInOneBucketAreApart(t *testing.T) {
+	onEachServer(t, func(t *testing.T, server string) {
+		parent := newFolder(t, server)
+		one, other := open(t, parent.JoinPath("lake").String()), open(t, parent.JoinPath("lake2/").String())
+		create(t, one, "a/1")
+		create(t, other, "a/2")
+		wantKeys(t, one, "a/", "a/1")
+		wantKeys(t, open(t, parent.String()), "lake2/", "lake2/a/2")
+	})
+}
+
+func TestAMissingBucketIsNoAbsentObject(t *testing.T) {
+	onEachServer(t, func(t *testing.T, server string) {
+		u := newFolder(t, server)
+		u.Host = "no-such-bucket"
+		s := open(t, u.String())
+		_, stat := s.Stat(t.Context(), "a/b")
+		_, read := s.Read(t.Context(), "a/b")
+		for call, err := range map[string]error{"Stat": stat, "Read": read} {
+			if err == nil || errors.Is(err, store.ErrNotFound) {
+				t.Errorf("%s: got %v, want an error other than ErrNotFound", call, err)
+			}
+		}
+	})
+}
