@@ -1,13 +1,17 @@
-# `make demo` and `make test` need only Go and a C compiler.
+# `make demo` and `make test` need only Go and a C compiler. docs/testing.md has the rest.
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PREFIX ?= $(HOME)/.local
-BENCH_FLAGS ?=
+SIM_FLAGS ?= -schedules 10000
+FUZZ_TIME ?= 10m
 
-.PHONY: build install demo test test-real lint bench clean
+# The tag lets the simulation's clock see franz-go's locks. Most tests wait, so many run at once.
+GO_TEST = go test -tags synctests -parallel 8
+
+.PHONY: build install demo test test-race test-real sim chaos fuzz bench lint clean
 
 build: ## Build both binaries into bin/
-	go build -ldflags '-X main.stamp=$(VERSION)' -o bin/ ./cmd/bronzed ./cmd/bronzed-sandbox
+	go build -ldflags '-s -w -X main.stamp=$(VERSION)' -o bin/ ./cmd/bronzed ./cmd/bronzed-sandbox
 
 install: build ## Copy them to $(PREFIX)/bin
 	install -d '$(DESTDIR)$(PREFIX)/bin'
@@ -17,16 +21,35 @@ demo: build ## Land invented data from an embedded broker
 	@bin/bronzed-sandbox demo
 
 test: ## Run the tests that need no server
-	go test ./...
+	$(GO_TEST) ./...
 
-test-real: ## Run the tests against real servers
-	scripts/test-real.sh
+test-race: ## Run the concurrent parts under the race detector
+	$(GO_TEST) -race ./ingest
+	$(GO_TEST) -race -run TestSchedules ./test/sim -schedules 30
 
-lint: ## Lint Go, shell and Python
-	scripts/lint.sh
+test-real: ## Run the tests against Apache Kafka, an S3 server, and emulators of GCS and Azure
+	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh kafka s3 gcs azure -- \
+		go test -tags real -count 1 -p 1 -parallel 8 ./ingest ./internal/store/... ./test/e2e
+
+sim: ## Run many schedules of the simulation
+	$(GO_TEST) -count 1 -timeout 2h -v -run '^TestSchedules$$' ./test/sim $(SIM_FLAGS)
+
+chaos: ## Crash real daemons, a real Kafka and an S3 server
+	scripts/with-servers.sh kafka s3 -- go test -tags real,chaos -count 1 -timeout 1h -v -run TestChaos ./test/e2e $(CHAOS_FLAGS)
+
+fuzz: ## Fuzz the router and the contract loader
+	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./router
+	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./schemas
 
 bench: build ## Measure bronzed beside a reference loop, on a real Kafka
 	scripts/with-servers.sh kafka -- go run ./test/bench $(BENCH_FLAGS)
+
+lint: ## Lint Go, shell and Python
+	"$$(scripts/tool.sh golangci-lint)" run
+	shellcheck --external-sources scripts/*.sh .ci/run
+	"$$(scripts/tool.sh ruff)" check --no-cache test
+	"$$(scripts/tool.sh ruff)" format --no-cache --check test/landed/readers.py
+	"$$(scripts/tool.sh mypy)" --cache-dir .cache/mypy --strict --ignore-missing-imports --allow-untyped-calls test/landed/readers.py
 
 clean: ## Remove the binaries and the downloaded tools, but not data/
 	rm -rf bin .cache

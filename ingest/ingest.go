@@ -74,6 +74,9 @@ type daemon struct {
 // which loses nothing either.
 func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
 	d := &daemon{Config: cfg}
+	if d.UntilCaughtUp {
+		d.goal = new(goal)
+	}
 	d.Observer = cmp.Or[Observer](d.Observer, unobserved{})
 	if d.batcher, err = batcher.New(d.Contract, d.Batching); err != nil {
 		return err
@@ -108,19 +111,17 @@ func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
 	return err
 }
 
-// A run that is meant to end should not wait for ever on a mistyped address.
-const firstContactTimeout = 10 * time.Second
-
-// prepare checks the stores and repairs what a crash left.
+// prepare checks the broker and the stores, and repairs what a crash left.
 func (d *daemon) prepare(ctx context.Context) error {
-	if d.UntilCaughtUp {
-		d.goal = new(goal)
-		limited, cancel := context.WithTimeout(ctx, firstContactTimeout)
-		defer cancel()
-		if err := d.firstContact(limited); err != nil {
-			return err
-		}
-	} else if err := d.firstContact(ctx); err != nil {
+	const brokerPatience, storePatience = 10 * time.Second, 30 * time.Second
+	err := d.firstContact(ctx, "looking at the topic", brokerPatience, func(ctx context.Context) error {
+		_, err := d.Kafka.survey(ctx, nil)
+		return err
+	})
+	if err == nil {
+		err = d.firstContact(ctx, "checking the stores", storePatience, d.Shipper.CheckStores)
+	}
+	if err != nil {
 		return err
 	}
 	if err := d.Shipper.Sweep(ctx, 0); err != nil && ctx.Err() == nil {
@@ -129,14 +130,15 @@ func (d *daemon) prepare(ctx context.Context) error {
 	return nil
 }
 
-func (d *daemon) firstContact(ctx context.Context) error {
-	if err := retry.Forever(ctx, d.Log, "checking the stores", func() error { return d.Shipper.CheckStores(ctx) }); err != nil {
-		return err
+// firstContact limits the wait only for a run that is meant to end, which
+// should not hang on a mistyped address.
+func (d *daemon) firstContact(ctx context.Context, action string, patience time.Duration, try func(context.Context) error) error {
+	if d.UntilCaughtUp {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
 	}
-	return retry.Forever(ctx, d.Log, "looking at the topic", func() error {
-		_, err := d.Kafka.survey(ctx, nil)
-		return err
-	})
+	return retry.Forever(ctx, d.Log, action, func() error { return try(ctx) })
 }
 
 // runSessions recovers from everything in one way: it ends the session, compares

@@ -280,6 +280,14 @@ func TestAnEmptyLedgerBesideFilesIsRefused(t *testing.T) {
 	r.expectError(r.tryCatchUp(), "is missing", "vault/notes/", "restore the ledger")
 }
 
+func TestALedgerThatHasLostAnEntryIsRefused(t *testing.T) {
+	r := newRig(t, 1)
+	r.send(0, "a")
+	r.catchUp()
+	r.expect("deleting", r.stores.Main.Delete(r.Context(), r.config().Ledger.EntryKey(2)), "<nil>")
+	r.expectError(r.tryCatchUp(), "000000000002.json is missing", "its receipt")
+}
+
 func TestAStoreThatOverwritesIsRefused(t *testing.T) {
 	r := newRig(t, 1)
 	r.stores.Main = &faulty.Memory{Overwrites: func(string) bool { return true }}

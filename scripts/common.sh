@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the server scripts share. Source it.
+# What the scripts share. Source it.
 
 # shellcheck disable=SC2034 # for the scripts that source this
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -19,4 +19,14 @@ ports_are_free() {
 	for ((candidate = $1; candidate < $1 + $2; candidate++)); do
 		! is_listening "$candidate" || return 1
 	done
+}
+
+# install_once FOLDER INSTALLER runs INSTALLER FOLDER, unless it has succeeded before.
+install_once() {
+	[[ -f $1/.installed ]] && return
+	say "installing into $1"
+	mkdir -p "$(dirname "$1")"
+	rm -rf "$1"
+	"$2" "$1" >&2 || die "the installation failed; its output is above"
+	touch "$1/.installed"
 }

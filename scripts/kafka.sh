@@ -2,6 +2,9 @@
 # Runs one real Apache Kafka broker on loopback, for tests and benchmarks.
 set -euo pipefail
 
+# shellcheck source=scripts/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
 usage() {
 	cat <<'TEXT'
 usage: scripts/kafka.sh start|stop|restart|kill|address
@@ -19,20 +22,12 @@ Needs Java 17 or later, and Maven to download the jars the first time.
 TEXT
 }
 
-say() { echo "kafka.sh: $*" >&2; }
-
-die() {
-	say "$@"
-	exit 1
-}
-
 port=${KAFKA_PORT:-19092}
 if ! [[ $port =~ ^[1-9][0-9]{0,4}$ ]] || ((port > 65534)); then
 	say "KAFKA_PORT is '$port'; it must be a number from 1 to 65534"
 	exit 2
 fi
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 lib=$root/.cache/kafka/lib
 dir=${KAFKA_DIR:-$root/.cache/kafka/run-$port}
 [[ $dir == /* ]] || dir=$PWD/$dir
@@ -72,12 +67,7 @@ download_jars() {
 }
 
 require_free_ports() {
-	local candidate
-	for candidate in "$port" "$controller_port"; do
-		if (: <>"/dev/tcp/127.0.0.1/$candidate") 2>/dev/null; then
-			die "port $candidate is taken; free it, or choose another with KAFKA_PORT"
-		fi
-	done
+	ports_are_free "$port" 2 || die "port $port or $controller_port is taken; free it, or choose another with KAFKA_PORT"
 }
 
 write_config() {
@@ -174,7 +164,7 @@ kill_broker() {
 	rm -f "$pid_file"
 }
 
-holds_ports() { kill -0 "$1" 2>/dev/null && ! (require_free_ports) 2>/dev/null; }
+holds_ports() { kill -0 "$1" 2>/dev/null && ! ports_are_free "$port" 2; }
 
 # KAFKA_DIR may hold other things: delete only what this script put there.
 delete_data() {

@@ -30,16 +30,6 @@ usage: scripts/$name.sh start|stop|restart|kill|variables
 TEXT
 }
 
-# install_once FOLDER INSTALLER runs INSTALLER FOLDER, unless it has succeeded before.
-install_once() {
-	[[ -f $1/.installed ]] && return
-	say "installing into $1"
-	mkdir -p "$(dirname "$1")"
-	rm -rf "$1"
-	"$2" "$1" >&2 || die "the installation failed; its output is above"
-	touch "$1/.installed"
-}
-
 request() { curl --silent --noproxy '*' --max-time 10 --output /dev/null --write-out '%{http_code}' "$@"; }
 
 fail_with_log() {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"runtime/debug"
@@ -51,6 +52,7 @@ func run(signalled context.Context, setup *cli.Setup, untilCaughtUp bool) error 
 	if err != nil {
 		return err
 	}
+	slog.SetDefault(daemon.Log) // some SDKs write to the standard logger
 	observer := monitor.New(setup.Source)
 	daemon.Observer, daemon.UntilCaughtUp = observer, untilCaughtUp
 	if setup.HTTPListen != "" {

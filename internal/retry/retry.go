@@ -2,6 +2,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -29,11 +30,16 @@ func IsFinal(err error) bool { return errors.As(err, new(finalError)) }
 // failure as "<action> failed".
 func Forever(ctx context.Context, log *slog.Logger, action string, try func() error) error {
 	var pause Pause
+	var previous error
 	for {
 		err := try()
-		if err == nil || IsFinal(err) || ctx.Err() != nil {
+		if err == nil || IsFinal(err) {
 			return err
 		}
+		if ctx.Err() != nil {
+			return cmp.Or(previous, err) // a try that was cut short says less about the cause
+		}
+		previous = err
 		log.Warn(action+" failed; trying again", "error", err)
 		if pause.Wait(ctx) != nil {
 			return err

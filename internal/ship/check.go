@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"bronzed/internal/ledger"
 	"bronzed/internal/retry"
 	"bronzed/internal/store"
 )
@@ -11,34 +12,44 @@ import (
 // CheckStores refuses stores on which the protocol would not hold.
 func (s *Shipper) CheckStores(ctx context.Context) error {
 	for _, in := range s.storesInUse() {
-		if err := store.Prove(ctx, in, s.ledger.PendingFolder()); err != nil {
+		if err := store.Prove(ctx, in, "probe/"+s.ledger.Source()); err != nil {
 			return fmt.Errorf("try out %s: %w", in, err)
 		}
 	}
-	return s.checkLedgerIsThere(ctx)
+	last, err := s.ledger.Last(ctx)
+	if err != nil {
+		return err
+	}
+	trace, err := s.traceOfLaterEntry(ctx, last)
+	if err != nil || trace == "" {
+		return err
+	}
+	// Another process may have written it just now.
+	if again, err := s.ledger.Last(ctx); err != nil || again.Number > last.Number {
+		return err
+	}
+	return retry.Final(fmt.Errorf("%s is missing from %s, yet there is %s; going on would land records twice, "+
+		"so restore the ledger, or point store.url and vault.url at empty places", s.ledger.EntryKey(last.Number+1), s.stores.Main, trace))
 }
 
-// checkLedgerIsThere refuses to start afresh beside files whose ledger is
-// missing, as their records would land a second time.
-func (s *Shipper) checkLedgerIsThere(ctx context.Context) error {
-	if last, err := s.ledger.Last(ctx); err != nil || last.Number > 0 {
-		return err
+// traceOfLaterEntry describes something that only an entry after last could
+// have left, or returns "".
+func (s *Shipper) traceOfLaterEntry(ctx context.Context, last *ledger.Entry) (string, error) {
+	if found, err := s.ledger.HasReceipt(ctx, last.Number+1); found || err != nil {
+		return "its receipt", err
+	}
+	if found, err := store.Exists(ctx, s.stores.Main, s.ledger.EntryKey(last.Number+2)); found || err != nil {
+		return "the entry after it", err
+	}
+	if last.Number > 0 {
+		return "", nil
 	}
 	for _, in := range s.storesInUse() {
 		for _, folder := range append(s.ledger.DataFolders(), "ledger/"+s.ledger.Source()+"/") {
 			for object, err := range in.List(ctx, folder) {
-				if err != nil {
-					return fmt.Errorf("list %s: %w", folder, err)
-				}
-				// Another process may have opened the ledger just now.
-				if last, err := s.ledger.Last(ctx); err != nil || last.Number > 0 {
-					return err
-				}
-				return retry.Final(fmt.Errorf("%s is missing from %s, yet %s holds %s; starting afresh would land "+
-					"those records twice, so restore the ledger, or point store.url and vault.url at empty places",
-					s.ledger.EntryKey(1), s.stores.Main, in, object.Key))
+				return fmt.Sprintf("%s in %s", object.Key, in), err
 			}
 		}
 	}
-	return nil
+	return "", nil
 }

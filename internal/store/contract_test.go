@@ -235,8 +235,9 @@ func listingMayBeLeft(t *testing.T, s store.Store) {
 }
 
 func proofPasses(t *testing.T, s store.Store) {
-	must(t, store.Prove(t.Context(), s, "pending/"))
-	wantKeys(t, s, "pending/")
+	must(t, store.Prove(t.Context(), s, "probe/a"))
+	must(t, store.Prove(t.Context(), s, "probe/a"))
+	wantKeys(t, s, "probe/", "probe/a")
 }
 
 // overwriting is a store that ignores the condition of a create, and then gives this answer.
@@ -257,10 +258,9 @@ func TestProveRefusesAStoreThatOverwrites(t *testing.T) {
 	for name, answer := range map[string]error{"and says so": nil, "and denies it": store.ErrExists} {
 		t.Run(name, func(t *testing.T) {
 			s := overwriting{open(t, t.TempDir()), answer}
-			if err := store.Prove(t.Context(), s, "pending/"); !errors.Is(err, store.ErrOverwrites) || !retry.IsFinal(err) {
+			if err := store.Prove(t.Context(), s, "probe/a"); !errors.Is(err, store.ErrOverwrites) || !retry.IsFinal(err) {
 				t.Errorf("got %v, want a final ErrOverwrites", err)
 			}
-			wantKeys(t, s, "pending/")
 		})
 	}
 }

@@ -190,13 +190,14 @@ func (d *Disk) List(ctx context.Context, folder string) iter.Seq2[Object, error]
 // walk reads a folder a page at a time, as a ledger's has no bound. It passes
 // over whatever is deleted meanwhile.
 func (d *Disk) walk(ctx context.Context, folder string, yield func(Object, error) bool) error {
+	const entriesAPage = 1000
 	dir, err := os.Open(d.Path(folder))
 	if err == nil {
 		defer dir.Close()
 	}
 	for err == nil {
 		var page []fs.DirEntry
-		page, err = dir.ReadDir(objectsAPage)
+		page, err = dir.ReadDir(entriesAPage)
 		for _, entry := range page {
 			if err := d.visit(ctx, folder, entry, yield); err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"bronzed/internal/store"
+	"bronzed/internal/store/backend"
 )
 
 // TestMain keeps every SDK from looking for real credentials. The variables of
@@ -43,7 +44,7 @@ func noise(seed byte, size int) []byte {
 
 func open(t *testing.T, location string) store.Store {
 	t.Helper()
-	s, err := store.Open(t.Context(), location, false)
+	s, err := backend.Open(t.Context(), location, false)
 	must(t, err)
 	return s
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"bronzed/internal/store"
+	"bronzed/internal/store/backend"
 )
 
 var schemes = []string{"s3", "gs", "azblob"}
@@ -128,7 +129,7 @@ func TestAZonalBucketIsRefused(t *testing.T) {
 	defer server.Close()
 	t.Setenv("STORAGE_EMULATOR_HOST", server.Listener.Addr().String())
 	t.Setenv("STORAGE_EMULATOR_HOST_GRPC", server.Listener.Addr().String())
-	if _, err := store.Open(t.Context(), "gs://lake?zonal=true", false); err == nil {
+	if _, err := backend.Open(t.Context(), "gs://lake?zonal=true", false); err == nil {
 		t.Error("it was opened")
 	}
 }

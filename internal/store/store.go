@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"strings"
 	"time"
 )
 
@@ -35,15 +34,6 @@ type Store interface {
 	Delete(ctx context.Context, key string) error
 	// List yields the objects below a folder such as "a/b/", in no promised order.
 	List(ctx context.Context, folder string) iter.Seq2[Object, error]
-}
-
-// Open returns the store at a folder's path or a bucket's URL, without touching
-// it. A private store on disk is closed to all but its owner.
-func Open(ctx context.Context, location string, private bool) (Store, error) {
-	if strings.Contains(location, "://") {
-		return openBucket(ctx, location)
-	}
-	return NewDisk(location, private), nil
 }
 
 // Object describes a stored object.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"bronzed/batcher"
 	"bronzed/internal/sandbox/generate"
@@ -43,12 +45,21 @@ func (b *bench) check(ctx context.Context, ends map[int32]int64, logs []byte, de
 	if generate.FindPersonal(logs) != nil {
 		return errors.New("the log has a personal value")
 	}
-	if deep {
-		if err := lake.CheckNothingPersonal(ctx); err != nil {
-			return err
-		}
-		fmt.Println("ok: nothing personal is in the main store or the log")
+	if !deep {
+		return nil
 	}
+	if err := lake.CheckNothingPersonal(ctx); err != nil {
+		return err
+	}
+	fmt.Println("ok: nothing personal is in the main store or the log")
+	python, err := exec.CommandContext(ctx, "scripts/tool.sh", "python").Output()
+	if err != nil {
+		return fmt.Errorf("install pyarrow and DuckDB with scripts/tool.sh python: %w", err)
+	}
+	if err := lake.CheckReaders(ctx, strings.TrimSpace(string(python))); err != nil {
+		return err
+	}
+	fmt.Println("ok: DuckDB, pyarrow and xitongsys/parquet-go read the same values")
 	return nil
 }
 

@@ -26,27 +26,31 @@ import (
 )
 
 const (
-	source     = "fan_interactions"
-	partitions = 6
-	timeLimit  = 30 * time.Minute
+	source    = "fan_interactions"
+	timeLimit = 30 * time.Minute
 )
 
 type bench struct {
 	broker, topic, dir string
+	partitions         int
 	key                []byte
 	sent               generate.Report
 }
 
 func main() {
 	events := flag.Int("events", 13_000_000, "fan events in the backlog, of about 400 bytes each")
+	partitions := flag.Int("partitions", 6, "partitions of the topic")
 	keep := flag.String("keep", "", "land in this new `folder` and keep it, not in a temporary one")
-	deep := flag.Bool("deep", true, "decode every value in the main store, looking for personal data")
+	deep := flag.Bool("deep", false, "also decode every value, to look for personal data and compare three readers")
 	reference := flag.String("reference", "", "only run the reference loop, on this `topic`")
 	flag.Parse()
 	log.SetFlags(0)
 
 	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
-	b := &bench{broker: os.Getenv("BRONZED_TEST_KAFKA"), topic: fmt.Sprint("bench-", time.Now().Unix()), key: router.NewKey()}
+	b := &bench{
+		broker: os.Getenv("BRONZED_TEST_KAFKA"), topic: fmt.Sprint("bench-", time.Now().Unix()),
+		partitions: *partitions, key: router.NewKey(),
+	}
 	var err error
 	if *reference != "" {
 		err = referenceLoop(ctx, b.broker, *reference, *events)
@@ -97,7 +101,7 @@ func (b *bench) run(ctx context.Context, events int, keep string, deep bool) (er
 
 func (b *bench) produce(ctx context.Context, events int) (generate.Report, error) {
 	cmd := exec.CommandContext(ctx, "bin/bronzed-sandbox", "generate", "--json", "--brokers", b.broker, "--source", source,
-		"--topic", b.topic, "--partitions", strconv.Itoa(partitions), "--count", strconv.Itoa(events), "--until", "2026-12-01")
+		"--topic", b.topic, "--partitions", strconv.Itoa(b.partitions), "--count", strconv.Itoa(events), "--until", "2026-12-01")
 	var reports [1]generate.Report
 	output, err := cmd.Output()
 	if err != nil {
@@ -140,7 +144,7 @@ func measure(cmd *exec.Cmd) (cost, error) {
 
 func (b *bench) print(reference, daemon cost) {
 	megabytes := float64(b.sent.Bytes) / 1e6
-	fmt.Printf("\n%d events, %.0f MB, %d partitions, %d cores\n\n", b.sent.Messages, megabytes, partitions, runtime.NumCPU())
+	fmt.Printf("\n%d events, %.0f MB, %d partitions, %d cores\n\n", b.sent.Messages, megabytes, b.partitions, runtime.NumCPU())
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "\tCPU s\twall s\tMB/s\tpeak MB\tCPU ratio\t")
 	row := func(name string, c cost) {

@@ -180,6 +180,9 @@ func (l *Lake) Audit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if report.UnvaultedTokens > 0 { // no test sends tokens
+		err = fmt.Errorf("audit: %d rows have a token and no vault row", report.UnvaultedTokens)
+	}
 	for _, finding := range report.Findings {
 		err = errors.Join(err, fmt.Errorf("audit: %s; %s", finding, finding.Remedy))
 	}

@@ -17,6 +17,7 @@ import (
 	"bronzed/internal/loader"
 	"bronzed/internal/ship"
 	"bronzed/internal/store"
+	"bronzed/internal/store/backend"
 	"bronzed/router"
 	"bronzed/schemas"
 )
@@ -84,10 +85,10 @@ func newLog(to io.Writer, s *config.Settings) *slog.Logger {
 
 // Stores opens the main store and the vault.
 func (s *Setup) Stores(ctx context.Context) (stores store.Pair, err error) {
-	if stores.Main, err = store.Open(ctx, s.StoreURL, false); err != nil {
+	if stores.Main, err = backend.Open(ctx, s.StoreURL, false); err != nil {
 		return stores, Usage(fmt.Errorf("store.url: %w", err))
 	}
-	if stores.Vault, err = store.Open(ctx, s.VaultURL, true); err != nil {
+	if stores.Vault, err = backend.Open(ctx, s.VaultURL, true); err != nil {
 		return stores, Usage(fmt.Errorf("vault.url: %w", err))
 	}
 	return stores, nil

@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 
 	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
+
+	"bronzed/internal/store"
 )
 
 // bucket is a Store in S3, GCS or Azure, with the platform's usual credentials.
@@ -75,11 +77,11 @@ func (b *bucket) Create(ctx context.Context, key string, content io.Reader) erro
 	if closeErr := w.Close(); closeErr != nil {
 		err = closeErr
 	}
-	// A caller takes ErrExists for its own earlier upload, so that must be true:
+	// A caller takes store.ErrExists for its own earlier upload, so that must be true:
 	// the drivers give this code to other refusals as well.
 	if gcerrors.Code(err) == gcerrors.FailedPrecondition {
 		if _, stat := b.Stat(request.ctx, key); stat == nil {
-			return fmt.Errorf("%w: %w", ErrExists, err)
+			return fmt.Errorf("%w: %w", store.ErrExists, err)
 		}
 	}
 	return request.explain(err)
@@ -112,14 +114,14 @@ func (d *download) Close() error {
 	return d.body.Close()
 }
 
-func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
+func (b *bucket) Stat(ctx context.Context, key string) (store.Object, error) {
 	request := watch(ctx)
 	defer request.end()
 	attributes, err := b.blobs.Attributes(request.ctx, key)
 	if err != nil {
-		return Object{}, b.translate(request, key, err)
+		return store.Object{}, b.translate(request, key, err)
 	}
-	return Object{Key: key, Size: attributes.Size, Modified: attributes.ModTime}, nil
+	return store.Object{Key: key, Size: attributes.Size, Modified: attributes.ModTime}, nil
 }
 
 func (b *bucket) Copy(ctx context.Context, from, to string) error {
@@ -131,7 +133,7 @@ func (b *bucket) Copy(ctx context.Context, from, to string) error {
 		return err
 	}
 	defer content.Close()
-	if err := b.Create(ctx, to, content); !errors.Is(err, ErrExists) {
+	if err := b.Create(ctx, to, content); !errors.Is(err, store.ErrExists) {
 		return err
 	}
 	return nil
@@ -145,7 +147,7 @@ func (b *bucket) copyInPlace(ctx context.Context, from, to string) error {
 		return nil
 	}
 	// Servers differ on an absent source: SeaweedFS calls it an invalid argument.
-	if _, source := b.Stat(request.ctx, from); errors.Is(source, ErrNotFound) {
+	if _, source := b.Stat(request.ctx, from); errors.Is(source, store.ErrNotFound) {
 		return source
 	}
 	return request.explain(err)
@@ -154,26 +156,26 @@ func (b *bucket) copyInPlace(ctx context.Context, from, to string) error {
 func (b *bucket) Delete(ctx context.Context, key string) error {
 	request := watch(ctx)
 	defer request.end()
-	if err := b.translate(request, key, b.blobs.Delete(request.ctx, key)); !errors.Is(err, ErrNotFound) {
+	if err := b.translate(request, key, b.blobs.Delete(request.ctx, key)); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return nil
 }
 
-func (b *bucket) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
-	return func(yield func(Object, error) bool) {
+func (b *bucket) List(ctx context.Context, folder string) iter.Seq2[store.Object, error] {
+	return func(yield func(store.Object, error) bool) {
 		for token := blob.FirstPageToken; len(token) > 0; {
 			request := watch(ctx)
 			page, next, err := b.blobs.ListPage(request.ctx, token, objectsAPage, &blob.ListOptions{Prefix: folder})
 			err = request.explain(err)
 			request.end()
 			if err != nil {
-				yield(Object{}, err)
+				yield(store.Object{}, err)
 				return
 			}
 			for _, o := range page {
 				// Consoles make empty objects to stand for folders.
-				if !strings.HasSuffix(o.Key, "/") && !yield(Object{Key: o.Key, Size: o.Size, Modified: o.ModTime}, nil) {
+				if !strings.HasSuffix(o.Key, "/") && !yield(store.Object{Key: o.Key, Size: o.Size, Modified: o.ModTime}, nil) {
 					return
 				}
 			}
@@ -193,5 +195,5 @@ func (b *bucket) translate(request *request, key string, err error) error {
 			return fmt.Errorf("check that the bucket exists: %w", request.explain(err))
 		}
 	}
-	return fmt.Errorf("%w: %w", ErrNotFound, err)
+	return fmt.Errorf("%w: %w", store.ErrNotFound, err)
 }

@@ -1,0 +1,88 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+
+	"bronzed/internal/ledger"
+	"bronzed/internal/readback"
+	"bronzed/internal/store"
+	"bronzed/router"
+	"bronzed/schemas"
+	"bronzed/test/landed"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Each folder of testdata holds what a release stored: a contract, both stores,
+// and in sent.json the messages that they came from. They are never rewritten,
+// and every later release must open them whole.
+func TestEveryStoredFormatStillOpens(t *testing.T) {
+	for version := 1; version <= ledger.FormatVersion; version++ {
+		dir := filepath.Join("testdata", fmt.Sprint("format-", version))
+		contract := must(must(schemas.Load(dir)).Source("sample"))
+		stores := store.Pair{Main: store.NewDisk(dir+"/store", false), Vault: store.NewDisk(dir+"/vault", true)}
+		lake := must(landed.Read(t.Context(), stores, contract.Name))
+		if err := lake.Audit(t.Context()); err != nil {
+			t.Error(err)
+		}
+
+		var sent map[string]string // by offset
+		if err := json.Unmarshal(must(os.ReadFile(dir+"/sent.json")), &sent); err != nil {
+			t.Fatal(err)
+		}
+		if got := restoreAll(t, lake, contract); !reflect.DeepEqual(got, sent) {
+			t.Errorf("format %d restores to\n%q\nwant\n%q", version, got, sent)
+		}
+	}
+}
+
+// restoreAll also routes each message again, and demands the tokens that were stored.
+func restoreAll(t *testing.T, lake *landed.Lake, contract *schemas.Contract) map[string]string {
+	t.Helper()
+	rows, vault := map[string]map[string]any{}, map[string]map[string]any{}
+	for _, file := range lake.Files() {
+		into := map[bool]map[string]map[string]any{false: rows, true: vault}[file.Lane == schemas.VaultLane]
+		err := lake.EachRow(t.Context(), file, func(row readback.Row) error {
+			into[fmt.Sprint(row.Get(schemas.Offset))] = row.Map()
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	r, restored := must(router.New(contract, router.Options{Key: make([]byte, 32)})), map[string]string{}
+	for offset, row := range rows {
+		if payload, quarantined := row[schemas.Payload].([]byte); quarantined {
+			restored[offset] = string(payload)
+			continue
+		}
+		message := []byte(row[schemas.RawJSON].(string))
+		if originals := vault[offset]; originals != nil {
+			column := func(name string) []byte { return []byte(originals[name].(string)) }
+			message = must(router.Restore(message, column(schemas.Edits), column))
+		}
+		restored[offset] = string(message)
+		for again := range r.Route([]router.Record{{Value: message}}) {
+			lane := slices.IndexFunc(contract.Lanes(), func(l schemas.Lane) bool { return l.Name == row[schemas.LaneName] })
+			got := contract.Lanes()[lane].Decode(&again.Lanes[lane])[0]
+			for _, field := range append(contract.Fields, schemas.Field{Name: schemas.RawJSON}) {
+				if !reflect.DeepEqual(got[field.Name], row[field.Name]) {
+					t.Errorf("offset %s: %s was stored as %v, and would now be %v", offset, field.Name, row[field.Name], got[field.Name])
+				}
+			}
+		}
+	}
+	return restored
+}
