@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -12,14 +13,14 @@ import (
 // location returns a folder's path, or a bucket's URL.
 func location(text string) (string, error) {
 	if !strings.Contains(text, "://") {
-		return someText(text)
+		return folder(text)
 	}
 	u, err := url.Parse(text)
 	switch {
 	case err != nil || u.User != nil: // unquoted, as it may hold a password
 		return "", errors.New("must be a path or a URL, with no user or password in it")
 	case u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") && u.Path != "":
-		return u.Path, nil
+		return folder(u.Path)
 	case u.Scheme == "file":
 		return "", fmt.Errorf("%q needs three slashes and a full path, as in file:///var/lib/bronzed", text)
 	case u.Scheme != "s3" && u.Scheme != "gs" && u.Scheme != "azblob":
@@ -28,6 +29,19 @@ func location(text string) (string, error) {
 		return "", fmt.Errorf("%q names no bucket", text)
 	case u.Query().Has("prefix") || u.Query().Has("key"):
 		return "", fmt.Errorf("give the folder as the URL's path, as in %s://%s/folder", u.Scheme, u.Host)
+	}
+	return text, nil
+}
+
+// folder accepts a path at which a folder is, or could be made.
+func folder(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("must not be empty")
+	}
+	for name := text; name != filepath.Dir(name); name = filepath.Dir(name) {
+		if info, err := os.Stat(name); err == nil && !info.IsDir() {
+			return "", fmt.Errorf("%s is not a folder", name)
+		}
 	}
 	return text, nil
 }

@@ -17,13 +17,6 @@ import (
 
 func anyText(text string) (string, error) { return text, nil }
 
-func someText(text string) (string, error) {
-	if text == "" {
-		return "", errors.New("must not be empty")
-	}
-	return text, nil
-}
-
 func oneOf(choices ...string) func(string) (string, error) {
 	return func(text string) (string, error) {
 		if !slices.Contains(choices, text) {

@@ -54,7 +54,7 @@ var table = []setting{
 	define("schemas.dir", "", "`folder` of contracts that add to or replace the embedded ones",
 		func(s *Settings) *string { return &s.SchemasDir }, anyText),
 	define("spool.dir", "./data/spool", "scratch `folder` for files being written",
-		func(s *Settings) *string { return &s.SpoolDir }, someText),
+		func(s *Settings) *string { return &s.SpoolDir }, folder),
 
 	define("batch.min_size", "100MB", "`size` at which a file is large enough",
 		func(s *Settings) *int64 { return &s.Batch.MinSize }, size(1_000, 2_000_000_000)),

@@ -20,6 +20,7 @@ import (
 type goal struct {
 	stream  string
 	ends    offsets
+	reached bool      // once what was read is shipped
 	checked time.Time // when the ledger was last read for the others' progress
 	probed  time.Time
 }
@@ -34,12 +35,13 @@ func (g *goal) aim(last *ledger.Entry, topic *topicState) bool {
 	if g.stream != last.Stream.ID {
 		g.stream, g.ends = last.Stream.ID, topic.stable
 	}
-	g.probed = time.Now()
+	g.probed, g.reached = time.Now(), false
 	for partition, end := range g.ends {
 		if last.Next[partition] < end {
 			return false
 		}
 	}
+	g.reached = true
 	return true
 }
 
@@ -74,9 +76,11 @@ func (s *session) pursueGoal(ctx context.Context, idle bool) error {
 		s.goal.probed = time.Now()
 		s.dropEmptyTails(ctx, short)
 	}
+	s.awaitsOthers.Store(waiting && !reading)
 	switch {
 	case reading:
 	case !waiting:
+		s.goal.reached = true
 		return errDone
 	case unshipped: // the others may be waiting for our part
 		return s.pipeline.Flush(batcher.Shutdown)

@@ -93,6 +93,17 @@ func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
 		}
 	}()
 
+	if err := d.land(ctx, idle); err != nil || d.goal == nil {
+		return err
+	}
+	if !d.goal.reached {
+		return errors.New("stopped before catching up; what was read has landed")
+	}
+	// What this run has overtaken can go now, and no daemon stays to see to it.
+	return d.Shipper.Sweep(ctx, 0)
+}
+
+func (d *daemon) land(ctx, idle context.Context) error {
 	if err := d.prepare(idle); err != nil {
 		return unlessStopped(ctx, idle, err)
 	}
@@ -101,13 +112,9 @@ func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
 		defer close(tended)
 		d.Shipper.Tend(ctx, shipped)
 	}()
-	err = d.runSessions(ctx, idle)
+	err := d.runSessions(ctx, idle)
 	close(shipped)
 	<-tended
-	if err == nil && d.goal != nil && idle.Err() == nil {
-		// What this run has overtaken can go now, and no daemon stays to see to it.
-		return d.Shipper.Sweep(ctx, 0)
-	}
 	return err
 }
 
@@ -149,8 +156,10 @@ func (d *daemon) runSessions(ctx, idle context.Context) error {
 		var last *ledger.Entry
 		var topic *topicState
 		err := retry.Forever(idle, d.Log, "comparing the ledger with the topic", func() (err error) {
-			last, topic, err = d.reconcile(idle)
-			return err
+			if last, topic, err = d.reconcile(idle); err != nil {
+				return err
+			}
+			return d.Shipper.ClaimVault(idle)
 		})
 		if err != nil {
 			return unlessStopped(ctx, idle, err)
@@ -164,6 +173,9 @@ func (d *daemon) runSessions(ctx, idle context.Context) error {
 		d.Observer.Consuming(false)
 		if errors.Is(err, ship.ErrOvertaken) {
 			d.Observer.Overtaken()
+		}
+		if err != nil && d.goal != nil {
+			d.goal.reached = false
 		}
 		switch {
 		case err == nil || ctx.Err() != nil || retry.IsFinal(err) && !errors.Is(err, ship.ErrSpool):

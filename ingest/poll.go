@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,8 @@ func (s *session) checkFetches(fetches kgo.Fetches) error {
 		case errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
 		case errors.Is(err, kerr.InvalidSessionTimeout):
 			return retry.Final(fmt.Errorf("the broker does not allow a kafka.session_timeout of %s: %w", s.Kafka.SessionTimeout, err))
+		case errors.As(err, new(*kgo.ErrDecompressTooLarge)):
+			return retry.Final(fmt.Errorf("partition %d of %q cannot be read on from offset %d: %w", fault.Partition, s.Kafka.Topic, s.owned[fault.Partition], err))
 		case errors.As(err, new(*kgo.ErrGroupSession)):
 			errs = append(errs, fmt.Errorf("group %q: %w", s.Kafka.Group, err))
 		default:
@@ -59,33 +62,45 @@ func (s *session) checkFetches(fetches kgo.Fetches) error {
 	return nil
 }
 
-func (s *session) submit(ctx context.Context, fetches kgo.Fetches) error {
+func (s *session) submit(ctx context.Context, fetches kgo.Fetches) (err error) {
 	c := newChunk()
+	var topics []kgo.FetchTopic // not merged by name, which would lose their ids
 	for _, fetch := range fetches {
-		for _, topic := range fetch.Topics {
-			if id := formatTopicID(topic.TopicID); id != "" && s.stream.TopicID != "" && id != s.stream.TopicID {
-				return errors.Join(errTopicChanged, s.send(c))
-			}
-			for _, partition := range topic.Partitions {
-				for records := partition.Records; len(records) > 0 && ctx.Err() == nil; {
-					next, owned := s.owned[partition.Partition]
-					if !owned || records[0].Offset < next {
-						return errors.Join(fmt.Errorf("partition %d gave offset %d out of turn", partition.Partition, records[0].Offset), s.send(c))
-					}
-					var covered batcher.Range
-					covered, records = c.take(records, next)
-					s.owned[partition.Partition] = covered.End
-					if c.full() {
-						if err := s.send(c); err != nil {
-							return err
-						}
-						c = newChunk()
-					}
+		topics = append(topics, fetch.Topics...)
+	}
+	for _, topic := range topics {
+		if id := formatTopicID(topic.TopicID); id != "" && s.stream.TopicID != "" && id != s.stream.TopicID {
+			err = errTopicChanged
+		}
+		for _, partition := range topic.Partitions {
+			for records := partition.Records; len(records) > 0 && err == nil && ctx.Err() == nil; {
+				if err = s.checkTurn(&partition, records[0].Offset); err != nil {
+					break
+				}
+				var covered batcher.Range
+				covered, records = c.take(records, s.owned[partition.Partition])
+				if s.owned[partition.Partition] = covered.End; c.full() {
+					c, err = newChunk(), s.send(c)
 				}
 			}
 		}
 	}
-	return s.send(c)
+	return cmp.Or(s.send(c), err)
+}
+
+// checkTurn lets a record follow a partition's position only if the offsets
+// between them held nothing for us.
+func (s *session) checkTurn(partition *kgo.FetchPartition, offset int64) error {
+	next, owned := s.owned[partition.Partition]
+	switch {
+	case !owned || offset < next:
+		return fmt.Errorf("partition %d gave offset %d out of turn", partition.Partition, offset)
+	// For a partition that it has only just learned of, the client skips to the log's start unasked.
+	case offset > next && partition.LogStartOffset > next:
+		s.outOfRange = append(s.outOfRange, partition.Partition)
+		return fmt.Errorf("partition %d no longer has offset %d", partition.Partition, next)
+	}
+	return nil
 }
 
 func (s *session) send(c *chunk) error {

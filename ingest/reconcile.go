@@ -94,7 +94,7 @@ func rewound(last *ledger.Entry, topic *topicState) []int32 {
 }
 
 func (c *Config) halt(change Change, found string) error {
-	return retry.Final(fmt.Errorf("%s. If that is a mistake, correct it. Otherwise, to %s, run: bronzed accept --source %s %s",
+	return retry.Final(fmt.Errorf("%s. If that is a mistake, correct it. Otherwise, to %s, run with the same settings: bronzed accept --source %s %s",
 		found, consequences[change], c.Contract.Name, change))
 }
 
@@ -169,7 +169,7 @@ func (d *daemon) announce(event *ledger.Entry) {
 	}
 	switch {
 	case event.Number == 1:
-		d.Log.Info("opened the ledger", "stream", event.Stream.ID, "topic", event.Stream.Topic)
+		d.Log.Info("opened the ledger", "stream", event.Stream.ID, "topic", event.Stream.Topic, "offsets", fmt.Sprint(event.Next))
 	case event.Kind != ledger.KindGap:
 		d.Log.Warn(event.Note, "stream", event.Stream.ID, "entry", event.Number)
 	}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"bronzed/ingest"
 	"bronzed/internal/readback"
+	"bronzed/internal/store"
 	"bronzed/schemas"
 	"bronzed/test/faulty"
 )
@@ -286,6 +288,45 @@ func TestALedgerThatHasLostAnEntryIsRefused(t *testing.T) {
 	r.catchUp()
 	r.expect("deleting", r.stores.Main.Delete(r.Context(), r.config().Ledger.EntryKey(2)), "<nil>")
 	r.expectError(r.tryCatchUp(), "000000000002.json is missing", "its receipt")
+}
+
+func TestAVaultServesOneLedgerOnly(t *testing.T) {
+	r := newRig(t, 1)
+	r.send(0, "a")
+	r.catchUp()
+	first := r.stores
+	r.stores = store.Pair{Main: new(faulty.Memory), Vault: new(faulty.Memory)}
+	r.catchUp()
+
+	const inFlight = "pending/notes/batch/vault-0.parquet"
+	r.expect("staging", first.Vault.Create(r.Context(), inFlight, strings.NewReader("originals")), "<nil>")
+	r.stores.Vault = first.Vault
+	r.expectError(r.tryCatchUp(), "belongs to another ledger")
+	r.expect("the other's file is still there", must(store.Exists(r.Context(), first.Vault, inFlight)), "true")
+	r.stores.Vault = new(faulty.Memory)
+	r.expectError(r.tryCatchUp(), "is not the vault of the ledger")
+}
+
+func TestARunThatIsStoppedBeforeItCatchesUpSaysSo(t *testing.T) {
+	r := newRig(t, 1)
+	r.send(0, "a")
+	cfg, stop := r.config(), make(chan struct{})
+	cfg.UntilCaughtUp = true
+	close(stop)
+	r.expectError(ingest.Run(r.Context(), stop, cfg), "stopped before catching up")
+}
+
+func TestWhatWasReadLandsEvenIfTheBrokerNeverReturns(t *testing.T) {
+	cluster := newFake(t)
+	r := newRigOn(t, cluster.ListenAddrs()[0], 1)
+	r.kafka.SessionTimeout = time.Second
+	awaitFetched := r.countFetched()
+	r.send(0, "a")
+	defer r.start()()
+	awaitFetched(1)
+	cluster.Close()
+	r.awaitLog("msg=landed", 1)
+	r.expectLanded("0:0=a")
 }
 
 func TestAStoreThatOverwritesIsRefused(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/batcher"
@@ -29,6 +29,9 @@ type session struct {
 	// finish ends the session once what it has read is shipped; abort drops that.
 	finish, abort context.CancelCauseFunc
 
+	// For watch, which must not wait for mu.
+	joined, awaitsOthers atomic.Bool
+
 	// mu guards owned, and is held across Submit and Flush to keep them apart.
 	// The client never runs a revoke between a poll and its AllowRebalance, so
 	// the records in hand are always of the present assignment.
@@ -44,11 +47,15 @@ func (l longLock) Lock()   { l <- struct{}{} }
 func (l longLock) Unlock() { <-l }
 
 const (
-	// These count compressed bytes, and each broker has a fetch in flight.
+	// These count compressed bytes. A broker has one fetch at a time, and an
+	// idle one holds its turn for the whole wait, so there must be some to spare.
+	fetchesAtOnce       = 8
 	fetchBytes          = 2 << 20
 	partitionFetchBytes = 1 << 20
 	// A message past our own limit must still arrive, to be quarantined.
 	maxResponseBytes = 1 << 30
+	// A revoke may have two full batches to upload.
+	rebalanceTimeout = 3 * time.Minute
 	leaveTimeout     = 5 * time.Second
 )
 
@@ -108,14 +115,18 @@ func (s *session) options() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.ConsumerGroup(k.Group), kgo.ConsumeTopics(k.Topic),
 		kgo.SessionTimeout(k.SessionTimeout), kgo.HeartbeatInterval(min(k.SessionTimeout/5, 3*time.Second)),
+		kgo.RebalanceTimeout(rebalanceTimeout), kgo.WithLogger(clientLog{s.Log}),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { s.Observer.Consuming(true) }),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) {
+			s.joined.Store(true)
+			s.Observer.Consuming(true)
+		}),
 		kgo.AdjustFetchOffsetsFn(s.assign), kgo.OnPartitionsRevoked(s.revoke), kgo.OnPartitionsLost(s.lose),
 
 		// Markers let a range pass the end of a transaction. The client must never skip on its own.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes), kgo.BrokerMaxReadBytes(maxResponseBytes),
-		kgo.FetchMaxWait(500 * time.Millisecond), kgo.WithPools(fetchBuffers),
+		kgo.MaxConcurrentFetches(fetchesAtOnce), kgo.FetchMaxWait(500 * time.Millisecond), kgo.WithPools(fetchBuffers),
 		kgo.MetadataMinAge(time.Second), kgo.MetadataMaxAge(15 * time.Second), // which finds added partitions
 	}
 }
@@ -168,11 +179,11 @@ func (s *session) revoke(_ context.Context, _ *kgo.Client, revoked map[string][]
 	}
 }
 
-// lose drops what was read. Committing it would be safe, but would only make
-// the new owner lose its own batch.
+// lose still ships what was read. That may cost a new owner its batch, but if
+// it is the broker that has gone, ours may be the only copy.
 func (s *session) lose(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
 	if len(lost[s.Kafka.Topic]) > 0 {
-		s.abort(errors.New("the group has gone on without this member"))
+		s.finish(errors.New("the group has gone on without this member, or its broker is away"))
 	}
 }
 
@@ -180,37 +191,4 @@ func (s *session) flush(reason batcher.Reason) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pipeline.Flush(reason)
-}
-
-const watchEvery = 5 * time.Second
-
-// watch speaks up where the client would retry in silence: when the broker is
-// away, and when the topic is no longer the one we were reading.
-func (s *session) watch(ctx context.Context) {
-	away := false
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(watchEvery):
-		}
-		limited, cancel := context.WithTimeout(ctx, surveyTimeout)
-		topic, err := s.Kafka.identify(limited, kadm.NewClient(s.client))
-		cancel()
-		switch {
-		case ctx.Err() != nil:
-		case errors.Is(err, errNoTopic):
-			s.finish(err)
-		case err != nil:
-			away = true
-			s.Observer.Consuming(false)
-			s.Log.Warn("waiting for Kafka", "error", err)
-		case !sameTopic(topic, s.stream):
-			s.finish(errTopicChanged)
-		case away:
-			away = false
-			s.Observer.Consuming(true)
-			s.Log.Info("Kafka is back")
-		}
-	}
 }

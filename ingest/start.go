@@ -37,6 +37,9 @@ func ParseStartFrom(text string) (StartFrom, error) {
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
 		if at, err := time.Parse(layout, text); err == nil && at.Unix() > 0 {
+			if at.After(time.Now()) {
+				return StartFrom{}, fmt.Errorf("%q is in the future, and would skip all that there is; if that is meant, use latest", text)
+			}
 			return StartFrom{time: at}, nil
 		}
 	}

@@ -86,11 +86,37 @@ func TestOneBadRowCostsOneRow(t *testing.T) {
 		`The "Rex" 12",tt1,5,EUR,2026-03-14`: `The "Rex" 12" 5 2026-03-14`,
 		`"Rex" Two,tt1,5,EUR,2026-03-14`:     `"Rex" Two 5 2026-03-14`,
 		// Read by the book, these two quotes would make one row of two.
-		"\"P,tt1,5,EUR,2026-03-14\nQ\",tt1,6,EUR,2026-03-14": `"P 5 2026-03-14 | Q" 6 2026-03-14`,
+		"\"P,tt1,5,EUR,2026-03-14\nQ\",tt1,6,EUR,2026-03-14":                    "!stray_quote | !stray_quote",
+		"P,\",5,EUR,2026-03-14,\nM,tt1,7,EUR,2026-03-14\nQ,\",6,EUR,2026-03-14": "!stray_quote | M 7 2026-03-14 | !stray_quote",
+		"X,Total,5,EUR,2026-03-14":                                              "!total_row",
+		"Berlin Total,tt1,5,EUR,2026-03-14":                                     "!total_row",
+		"Total Cinema,tt1,5,EUR,2026-03-14":                                     "Total Cinema 5 2026-03-14",
 	} {
 		equal(t, line, sales(route(t, "box_office", header+rowA+line+"\n"+rowB)), landedA+" | "+want+" | "+landedB)
 	}
 	equal(t, "data above the header", sales(route(t, "box_office", rowA+header+rowB)), "!above_header | "+landedB)
+}
+
+func TestNothingThatMayBeDataVanishesOrIsMisread(t *testing.T) {
+	const head = "title_id,budget\n"
+	for dump, want := range map[string]string{
+		"tt0,TBD\n" + head + "tt1,1":                                            "!above_header | 1",
+		"tt0;7\n" + head + "tt1,1":                                              "!above_header | 1",
+		"title_id;budget\ntt0;7\ntitle_id,budget,x\ntt1,1,":                     "7 | !missing_field | !missing_field",
+		head + "tt1,1\ntitle_id,impressions\ntt1,9000":                          "1 | !missing_column | !missing_column",
+		head + "tt1,1\ntt1 Total,1\nTotal (USD),1\nRows:,1":                     "1 | !total_row | !total_row | !total_row",
+		"tt1,N/A\ntt2,100\ntt3,soon":                                            "!missing_field | 100 | !invalid_field",
+		"title_id;budget\ntt1;1.234\nTotal;1234.00":                             "!ambiguous_field | !total_row",
+		"title_id;marketing_budget;budget\ntt1;;7":                              "!missing_field",
+		"title_id,Budget (€)\ntt1,7":                                            "!missing_column",
+		"title_id,Budget ($),Budget %\ntt1,7,3":                                 "7",
+		"title_id,budget,notes\ntt1,100\ntt2,250,000":                           "100 | !too_many_cells",
+		"title_id,budget,notes\ntt1,1,\"Split:\nTV,500,000\"":                   "!stray_quote | !stray_quote",
+		"title_id,budget,notes\ntt1,1,\"Split:\nTV, radio\"":                    "1",
+		head[:15] + strings.Repeat(",wide", 9000) + strings.Repeat("\nx", 9000): "!too_large",
+	} {
+		equal(t, fmt.Sprintf("%.80s", dump), summary(route(t, "marketing_spend", dump), "marketing_budget"), want)
+	}
 }
 
 func TestACutNumberIsNeverShiftedIntoPlace(t *testing.T) {
@@ -153,7 +179,7 @@ func TestNumbersAsCountriesWriteThem(t *testing.T) {
 			"1.2345675E+06", "1,2345675e6", "١٢٣٤٥٦٧٫٥", "１２３４５６７．５",
 		},
 		"-12":            {"-12", "(12.00)", "($12)", "$(12)", "-$12", "$-12", "12-", "−12", "▲12", "-12,-"},
-		"12":             {"12,-", "12.–", "12.", "012", "12円", "EUR12"},
+		"12":             {"12,-", "12.–", "12.", "012", "12円", "12 р.", "RMB 12", "Rs. 12/-", "EUR12"},
 		"0.5":            {".5", ",5", "0,500", "0.500"},
 		"1234.567":       {"1234,567", "1234.567"},
 		"!invalid_field": {"1.5M", "$2k", "5%", "1,23,4", "12 34", "1.2.3", "--5", "(5", "(-5)", "5 apples", "1e", "#REF!", "Inf", "NaN", "2026-03-14", "1/2"},
@@ -171,10 +197,11 @@ func TestDatesAsCountriesWriteThem(t *testing.T) {
 			"2026/3/14", "2026.03.14", "14/03/2026", "3/14/2026", "14.3.2026", "14-03-2026", "3/14/26", "14.03.26", "20260314", "14032026", "03142026",
 			"14 Mar 2026", "14-MAR-26", "14MAR2026", "March 14th, 2026", "Saturday, March 14, 2026", "14. März 2026", "14 de marzo de 2026", "2026-Mar-14",
 			"2026年3月14日", "2026. 3. 14.", "14/03/2026 23:59", "3/14/2026 12:00:00 AM", "2026-03-14T00:00:00.000", "2026-03-14 19:00 JST",
+			"14.03.2026 19.30", "14/03/2026 7 PM", "14/03/2026 07:30:00 p. m.", "2026/3/14(土)", "Sa, 14.03.2026", "Mar 14, 26",
 		},
 		"2026-04-04":       {"04/04/2026"},
-		"!ambiguous_field": {"03/04/2026", "03.04.2026", "03042026", "26/03/14", "46095"},
-		"!invalid_field":   {"30/02/2026", "13/13/2026", "March 2026", "14 jui 2026", "14/03", "2026-03-14x", "2026-03-14 to 2026-03-20", "0000-00-00", "12"},
+		"!ambiguous_field": {"03/04/2026", "03.04.2026", "03042026", "26/03/14", "26-Mar-14", "46095"},
+		"!invalid_field":   {"30/02/2026", "13/13/2026", "March 2026", "14 jui 2026", "14/03", "2026-03-14x", "2026-03-14 to 2026-03-20", "0000-00-00", "14/03/2569", "12"},
 	} {
 		for _, cell := range cells {
 			equal(t, cell, column(t, "show_date", cell), want)
@@ -227,6 +254,7 @@ func TestAContractCanFixTheDialect(t *testing.T) {
 		{headers: german, dump: `{"cinema":"A","gross":"1.234","day":"03/04/2026"}`, want: "A 1234 2026-04-03"},
 		{headers: german, dump: `{"cinema":"A","gross":1.234,"day":"2026-03-04"}`, want: "A 1.234 2026-03-04"},
 		{key: "jp", dump: encode(t, japanese.ShiftJIS, "新宿,\"1,234\",26/03/14"), want: "新宿 1234 2026-03-14"},
+		{key: "jp", dump: "A,1,26-Mar-14", want: "A 1 2026-03-14"},
 		{key: "xl", dump: "A,1,46095.75", want: "A 1 2026-03-14"},
 	} {
 		rows := routeWith(t, contract(t, withDialects), router.Options{}, router.Record{Key: []byte(tc.key), Headers: tc.headers, Value: []byte(tc.dump)})

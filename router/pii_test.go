@@ -55,25 +55,32 @@ func TestPersonalKeysBecomeTokens(t *testing.T) {
 
 func TestFreeText(t *testing.T) {
 	cases := map[string]string{
-		"write to Bob@mail.example.":                "write to «bob@mail.example».",
-		"<o'hara+x@a.b-c.example>, 'c@d.example'":   "<«o'hara+x@a.b-c.example»>, '«c@d.example»'",
-		"jürgen@bücher.example!":                    "«jürgen@bücher.example»!",
-		"連絡はann@mail.exampleまで":                     "連絡は«ann@mail.example»まで",
-		"ann＠mail.example":                          "«ann@mail.example»",
-		"/in?to=ann%40mail.example&t=%2B4477009001": "/in?to=«ann@mail.example»&t=«4477009001»",
-		"a\t\"b@c.example\"\n😀d@e.example":          "a\\t\\\"«b@c.example»\\\"\\n😀«d@e.example»",
-		"+44 7700 900456 soon":                      "«447700900456» soon",
-		"(+44 (0)20 7946 0000).":                    "(«442079460000»).",
-		"tel:+1-212-555-0142,+1.2125550143":         "tel:«12125550142»,«12125550143»",
-		"call+447700900456":                         "call«447700900456»",
-		"+447700900456+447700900457":                "«447700900456»«447700900457»",
-		"+447700900456 2026031400":                  "«447700900456» 2026031400",
-		"+447700900456@sms.example":                 "«+447700900456@sms.example»",
+		"write to Bob@mail.example.":                                         "write to «bob@mail.example».",
+		"<o'hara+x@a.b-c.example>, 'c@d.example'":                            "<«o'hara+x@a.b-c.example»>, '«c@d.example»'",
+		"jürgen@bücher.example!":                                             "«jürgen@bücher.example»!",
+		"連絡はann@mail.exampleまで":                                              "連絡は«ann@mail.example»まで",
+		"ann＠mail.example":                                                   "«ann@mail.example»",
+		"/in?to=ann%40mail.example&t=%2B4477009001":                          "/in?to=«ann@mail.example»&t=«4477009001»",
+		"a\t\"b@c.example\"\n😀d@e.example":                                   "a\\t\\\"«b@c.example»\\\"\\n😀«d@e.example»",
+		"+44 7700 900456 soon":                                               "«447700900456» soon",
+		"(+44 (0)20 7946 0000).":                                             "(«4402079460000»).",
+		"tel:+1-212-555-0142,+1.2125550143":                                  "tel:«12125550142»,«12125550143»",
+		"?t=%2b44%207700%20900123&u=%2B44+7700+900124&v=+447700900125":       "?t=«447700900123»&u=«447700900124»&v=«447700900125»",
+		"?q=my+name+is+ann%40mail.example&n=%2Fcart%3Fu%3Db%2Bx%40c.example": "?q=my+name+is+«ann@mail.example»&n=%2Fcart%3Fu%3D«b+x@c.example»",
+		"＋８１ ９０ １２３４ ５６７８、+81　90　1234　5679":                                  "«819012345678»、«819012345679»",
+		"+٩٧١٥٠١٢٣٤٥٦٧ و +44\u200e 7700 900456":                              "«971501234567» و «447700900456»",
+		"ann.o’brien＠mail．example":                                           "«ann.o'brien@mail.example»",
+		"ann@mail.example.png":                                               "«ann@mail.example».png",
+		"call+447700900456":                                                  "call«447700900456»",
+		"+447700900456+447700900457":                                         "«447700900456»«447700900457»",
+		"+447700900456 2026031400":                                           "«447700900456» 2026031400",
+		"+447700900456@sms.example":                                          "«+447700900456@sms.example»",
 	}
 	for _, lookalike := range []string{
 		"@studio and me@home", "logo@2x.png", "left-pad@1.3.0", "2 tickets @ 9.50", "2026-03-14T19:00:00+09:00", "10:00:00 +0900",
 		"1e+15", "1.0.0+20130313144700", "+100 points", "+10 000 000 views", "+1,000,000", "+40.712776", "+12345678.50", "C++ 20172020",
 		"ab+12345678/cd==", "+0123456789", "+1234567890123456789", "100%40 off", "3 + 45678901", "+2026-03-14",
+		"+25000000", "+25 000 000 USD", "+250.000.000", "poster@2x.PNG", "img@large.png", "pkg@1.2.3-beta.rc",
 	} {
 		cases[lookalike] = lookalike
 	}
@@ -143,6 +150,18 @@ func TestCSVSourceWithPII(t *testing.T) {
 func TestCSVSourceWithPIINeedsItsHeader(t *testing.T) {
 	equal(t, "no header", summary(route(t, subscribers, "Ann Example,basic,ann@mail.example\n")), "!missing_column")
 	equal(t, "a short row", summary(route(t, subscribers, "plan,note,name,email\nbasic,Ann Example,ann@mail.example\n")), "!too_few_cells")
+	const head, row = "plan,email,name\n", "b,e,Ann Example\n"
+	for dump, want := range map[string]string{
+		"plan,email,\n" + row:                  "!unnamed_column",
+		head + "plan,email,0770090\n" + row:    "PLAN | B",
+		head + "plan,email,Vorname\n" + row:    "!missing_column | !missing_column",
+		head + "name,email,plan\nAnn,e,b\n":    "B",
+		head + "a,\"e,x\n" + row + "c,e\",x\n": "!stray_quote | B | !stray_quote",
+	} {
+		rows := route(t, subscribers, dump)
+		equal(t, dump, summary(rows, "plan"), want)
+		equal(t, "the name is in bronze", strings.Contains(summary(rows, schemas.RawJSON), "Ann"), false)
+	}
 }
 
 func TestTombstoneKeyIsTokenised(t *testing.T) {

@@ -200,6 +200,26 @@ func TestAnyCSVRowIsRestoredCellForCellAndLeaksNothing(t *testing.T) {
 	}
 }
 
+// However ragged a dump is, each line of data gives one row: its own, or one in quarantine.
+func TestEveryLineOfADumpIsAccountedFor(t *testing.T) {
+	p := planter{rand.New(rand.NewPCG(7, 8))}
+	for range 2000 {
+		const head = "theater_id,title_id,currency,show_date,local_gross,distributor\n"
+		dump, lines := p.pick("", "Takings\n")+head, 3+p.IntN(6)
+		for i := range lines {
+			dump += fmt.Sprintf("%s%d%s,%s,USD,2026-03-14,%[2]d%[5]s\n%[6]s", p.pick("T", "T", "T", `"T`), i, p.pick("", "", "", `"`),
+				p.pick("tt1", "tt1", "tt1", `"`), p.pick("", "", ",", ",Acme", ",x,y"), p.pick("", "", "", "\n", head))
+		}
+		rows := route(t, "box_office", dump)
+		equal(t, dump, len(rows), lines)
+		for i, r := range rows {
+			if r.lane != schemas.QuarantineLane && (r.text("local_gross") != fmt.Sprint(i) || r.text("currency") != "USD") {
+				t.Fatalf("row %d of\n%s\nis %v", i, dump, r.columns)
+			}
+		}
+	}
+}
+
 func TestGeneratedMessagesGiveTheRowsTheyPromise(t *testing.T) {
 	for _, source := range generate.Sources() {
 		messages, err := generate.Messages(generate.Options{Source: source, Seed: 5, Count: 600, BadShare: 0.05, Until: sentAt})

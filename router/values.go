@@ -28,7 +28,7 @@ var (
 	notText     = &cell.Fault{Cause: "is not text"}
 	notScalar   = &cell.Fault{Cause: "is an object or a list, where one value belongs"}
 	notFlatList = &cell.Fault{Cause: "is not a list of text"}
-	twoValues   = &cell.Fault{Cause: "is given twice, with different values"}
+	twoValues   = &cell.Fault{Cause: "is given twice, with different values; remove or rename one, or add its exact name to the contract as a field"}
 )
 
 // readValues types the fields that the scanner found.

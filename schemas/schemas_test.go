@@ -109,9 +109,9 @@ func TestWhichNamesArePersonal(t *testing.T) {
 	}
 	for want, names := range map[schemas.PII]string{
 		schemas.Email: "email,EMAIL,e-mail,eMail,EMAİL,emailAddress,email2,work_email,WORK E-MAIL,friendEmail,backup_email_2,user.email",
-		schemas.Phone: "phone,Mobile,homePhone,phone_2,Phone Number,billing_phone_number",
-		schemas.IP:    "ip,IP,clientIP,ClientIPAddress,ip_address,X-Forwarded-For,x-real-ip",
-		"":            "zip,membership,voicemail,email_verified,microphone,hotel,,#2",
+		schemas.Phone: "phone,Mobile,homePhone,phone_2,Phone Number,phone_no,phoneNum,contactMobile,phone_home,homephone,billing_tel,Phone #,$phone,billing_phone_number",
+		schemas.IP:    "ip,IP,clientIP,ClientIPAddress,ip_address,X-Forwarded-For,ips,clientip,client_ip_addr,x-real-ip",
+		"":            "zip,is_mobile,membership,voicemail,email_verified,microphone,hotel,,#2",
 	} {
 		for name := range strings.SplitSeq(names, ",") {
 			if got := catalog["fan_interactions"].Match(name).PII; got != want {

@@ -37,7 +37,7 @@ second row. --start-from can prevent that. Nothing that has landed is changed.`,
 		},
 	}
 	cmd.Flags().StringVar(&startFrom, "start-from", "", "`where` a new stream starts, in the forms of kafka.start_from")
-	config.AddFlags(cmd.Flags(), "source", "kafka.brokers", "kafka.topic", "store", "vault", "schemas")
+	config.AddFlags(cmd.Flags(), daemonSettings...)
 	return cmd
 }
 

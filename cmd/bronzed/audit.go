@@ -53,6 +53,9 @@ it finds a fault.`,
 			if err := printReport(cmd.OutOrStdout(), report, asJSON); err != nil {
 				return err
 			}
+			if report.Passed && report.LastEntry == 0 { // or a mistyped store would pass for ever
+				return fmt.Errorf("there is no ledger of %s to audit; check store.url", setup.Source)
+			}
 			return report.Err()
 		},
 	}

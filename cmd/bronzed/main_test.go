@@ -58,13 +58,15 @@ func TestAWrongCallExitsWith2(t *testing.T) {
 		"run":                           "give one with --source: box_office",
 		"run --source nope":             `no contract is named "nope"`,
 		"run --source fan_interactions": "bronzed keygen",
-		"run --source box_office --config missing.yaml":    "missing.yaml",
-		"route --source box_office":                        "accepts 1 arg",
-		"route --source box_office missing.csv":            "missing.csv",
-		"accept --source box_office everything":            "invalid argument",
-		"accept --source box_office gap --start-from soon": "--start-from",
-		"quarantine lsit":                                  "unknown command",
-		"quarantine show --source box_office 12":           "not a position",
+		"run --source box_office --config missing.yaml":         "missing.yaml",
+		"run --source box_office --kafka.start_from 2999-01-01": "in the future",
+		"run --source box_office --spool.dir main.go/spool":     "main.go is not a folder",
+		"route --source box_office":                             "accepts 1 arg",
+		"route --source box_office missing.csv":                 "missing.csv",
+		"accept --source box_office everything":                 "invalid argument",
+		"accept --source box_office gap --start-from soon":      "--start-from",
+		"quarantine lsit":                        "unknown command",
+		"quarantine show --source box_office 12": "not a position",
 	} {
 		if r := call(t, "", strings.Fields(args)...).expect(t, 2, want); r.stdout != "" {
 			t.Errorf("%s printed a result: %s", args, r.stdout)

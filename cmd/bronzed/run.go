@@ -16,6 +16,8 @@ import (
 	"bronzed/internal/monitor"
 )
 
+var daemonSettings = []string{"source", "kafka", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "http", "log"}
+
 func newRun() *cobra.Command {
 	var untilCaughtUp bool
 	cmd := &cobra.Command{
@@ -39,7 +41,7 @@ processes with the same settings.`,
 		},
 	}
 	cmd.Flags().BoolVar(&untilCaughtUp, "until-caught-up", false, "exit once all that was in the topic at start has landed")
-	config.AddFlags(cmd.Flags(), "source", "kafka", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "http", "log")
+	config.AddFlags(cmd.Flags(), daemonSettings...)
 	return cmd
 }
 

@@ -107,7 +107,7 @@ func TestAnotherKeyStopsTheDaemonWithTheCommandThatGoesOn(t *testing.T) {
 	newSite(t, "parcels", `{"parcel":"p1"}`)
 	call(t, "", "run", "--until-caught-up").expect(t, 0)
 	t.Setenv("BRONZED_VAULT_KEY", call(t, "", "keygen").stdout)
-	_, command, _ := strings.Cut(call(t, "", "run").expect(t, 1).stderr, "run: bronzed ")
+	_, command, _ := strings.Cut(call(t, "", "run").expect(t, 1).stderr, "settings: bronzed ")
 	call(t, "", strings.Fields(command)...).expect(t, 0, "Entry 3")
 	call(t, "", "run", "--until-caught-up").expect(t, 0)
 }

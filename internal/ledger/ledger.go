@@ -89,9 +89,10 @@ func (l *Ledger) Last(ctx context.Context) (*Entry, error) {
 			absent = probe
 		}
 	}
-	if present == known.Number {
+	if present == 0 {
 		return known, nil
 	}
+	// Also an entry that was seen before: if it has gone, this is no longer the ledger that we knew.
 	return l.Entry(ctx, present)
 }
 

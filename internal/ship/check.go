@@ -21,12 +21,14 @@ func (s *Shipper) CheckStores(ctx context.Context) error {
 		return err
 	}
 	trace, err := s.traceOfLaterEntry(ctx, last)
-	if err != nil || trace == "" {
+	if err != nil {
 		return err
 	}
 	// Another process may have written it just now.
-	if again, err := s.ledger.Last(ctx); err != nil || again.Number > last.Number {
+	if again, err := s.ledger.Last(ctx); err != nil {
 		return err
+	} else if trace == "" || again.Number > last.Number {
+		return s.ClaimVault(ctx)
 	}
 	return retry.Final(fmt.Errorf("%s is missing from %s, yet there is %s; going on would land records twice, "+
 		"so restore the ledger, or point store.url and vault.url at empty places", s.ledger.EntryKey(last.Number+1), s.stores.Main, trace))

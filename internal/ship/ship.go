@@ -38,15 +38,6 @@ func New(stores store.Pair, hasPII bool, l *ledger.Ledger, load loader.Loader, l
 	return &Shipper{stores: stores, hasPII: hasPII, ledger: l, loader: load, log: log, unsettled: make(chan *ledger.Entry, maxUnsettled)}
 }
 
-// storesInUse leaves out the vault if the source has never had PII, so that
-// its daemon needs no access to one.
-func (s *Shipper) storesInUse() []store.Store {
-	if !s.hasPII && s.ledger.Seen().KeyFingerprint == "" {
-		return []store.Store{s.stores.Main}
-	}
-	return []store.Store{s.stores.Vault, s.stores.Main}
-}
-
 // Ship commits and publishes a batch that was read under the given epoch. It
 // waits out a store's outage for as long as ctx lasts.
 func (s *Shipper) Ship(ctx context.Context, batch *batcher.Batch, epoch int64) (*ledger.Entry, error) {

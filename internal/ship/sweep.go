@@ -116,6 +116,7 @@ func (s *Shipper) sweepBatch(ctx context.Context, id string, batch *leftover, la
 		// The draft is written first and deleted last, and these were listed
 		// before it was found absent: nobody will come back for them.
 		for _, orphan := range batch.objects {
+			s.log.Info("deleting a pending file that has no draft", "key", orphan.key)
 			if err := orphan.store.Delete(ctx, orphan.key); err != nil {
 				return err
 			}

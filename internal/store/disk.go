@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -17,6 +18,7 @@ import (
 type Disk struct {
 	root              string
 	fileMode, dirMode fs.FileMode
+	written           atomic.Bool // so the folder for incoming files must be there
 }
 
 // Files are written here before they get their name.
@@ -36,12 +38,13 @@ func (d *Disk) String() string { return d.root }
 // Path returns where an object is on disk.
 func (d *Disk) Path(key string) string { return filepath.Join(d.root, filepath.FromSlash(key)) }
 
-// checkedPath keeps a key from a damaged ledger or draft inside the store.
+// checkedPath keeps a key from a damaged ledger or draft inside the store, and
+// sees that the store is still there.
 func (d *Disk) checkedPath(key string) (string, error) {
 	if !fs.ValidPath(key) || key == "." {
 		return "", fmt.Errorf("%q is not a valid key", key)
 	}
-	return d.Path(key), nil
+	return d.Path(key), d.checkPresent()
 }
 
 // Create implements Store.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -15,6 +16,7 @@ func (d *Disk) newIncoming() (*os.File, error) {
 	if err := d.makeDirs(dir); err != nil {
 		return nil, err
 	}
+	d.written.Store(true)
 	removeAbandoned(dir)
 	for {
 		file, err := os.CreateTemp(dir, "")
@@ -33,6 +35,18 @@ func (d *Disk) newIncoming() (*os.File, error) {
 			return nil, errors.Join(err, os.Remove(file.Name()))
 		}
 	}
+}
+
+// checkPresent tells a volume that has been unmounted from an empty store. Taking
+// the one for the other would start a second ledger in the mount point.
+func (d *Disk) checkPresent() error {
+	if !d.written.Load() {
+		return nil
+	}
+	if _, err := os.Stat(d.Path(incoming)); err != nil {
+		return fmt.Errorf("the store at %s has gone away: %w", d.root, err)
+	}
+	return nil
 }
 
 // removeAbandoned does what it can; the next write tries again.

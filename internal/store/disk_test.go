@@ -80,3 +80,18 @@ func TestAKeyCannotLeaveTheStore(t *testing.T) {
 	}
 	wantKeys(t, parent, "outside/", "outside/a")
 }
+
+func TestAStoreThatGoesAwayIsAnOutageAndNoEmptyStore(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "store")
+	s := open(t, root)
+	create(t, s, "a/1")
+	must(t, os.Rename(root, root+"-away"))
+	must(t, os.Mkdir(root, 0o700)) // a mount point stays
+	wantUnknownOutcomes(t, map[string]error{"create": s.Create(t.Context(), "a/1", strings.NewReader("x")), "copy": s.Copy(t.Context(), "a/1", "a/2")})
+	if _, err := store.Exists(t.Context(), s, "a/1"); err == nil {
+		t.Error("an object of an absent store passes for absent")
+	}
+	must(t, os.Remove(root))
+	must(t, os.Rename(root+"-away", root))
+	wantKeys(t, s, "a/", "a/1")
+}

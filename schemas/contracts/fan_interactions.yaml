@@ -22,17 +22,23 @@ fields:
   - name: email
     type: string
     pii: email
-    aliases: [email_address, mail, emails, "*_email", "*_emails", "*_email_address"]
+    aliases:
+      [email_address, mail, "*_email", "*_emails", "*_email_address", "*_email_addresses", "*_user_email"]
   - name: phone
     type: string
     pii: phone
+    # Not *_mobile, which would take is_mobile too.
     aliases:
-      [phone_number, mobile, mobile_number, telephone, tel, cell_phone, msisdn, phones,
-       "*_phone", "*_phones", "*_phone_number", "*_phone_numbers", phone_numbers]
+      [phone_number, phone_no, mobile, mobile_number, mobile_no, telephone, tel, cell_phone, cell, msisdn,
+       "*_phone", "*_phones", "*_phone_number", "*_phone_numbers", "*_phone_no", "*_phone_num",
+       "*_home_phone", "*_work_phone", "*_mobile_phone", "*_phone_home", "*_phone_work", "*_phone_mobile",
+       "*_mobile_number", "*_mobile_no", "*_user_mobile", "*_contact_mobile", "*_telephone", "*_tel"]
   - name: ip
     type: string
     pii: ip
-    aliases: [ip_address, ip_addr, ipv4, ipv6, remote_addr, x_forwarded_for, "*_ip", "*_ip_address"]
+    aliases:
+      [ip_address, ip_addr, ipv4, ipv6, remote_addr, x_forwarded_for,
+       "*_ip", "*_ips", "*_ip_address", "*_ip_addresses", "*_ip_addr", "*_client_ip", "*_remote_ip", "*_user_ip"]
 
 lanes:
   - {name: verified, when: {field: account_type, in: [VERIFIED_LINKED]}}

@@ -5,4 +5,4 @@ table: MARKETING_SPEND
 
 fields:
   - {name: title_id, type: string, required: true, aliases: [imdb_id, film_id]}
-  - {name: marketing_budget, type: decimal, required: true, aliases: [budget, budget_usd]}
+  - {name: marketing_budget, type: decimal, required: true, aliases: [budget, budget_usd, budget $, marketing budget $, marketing_budget_usd]}

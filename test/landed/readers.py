@@ -18,8 +18,8 @@ def compare(path: str) -> None:
     """Streams the file's rows, a batch at a time."""
     file = pq.ParquetFile(path)
     database = duckdb.connect(config={**OFFLINE, "memory_limit": "1GB", "threads": 1})
-    database.execute("SET TimeZone = 'UTC'")
-    theirs = database.execute("SELECT * FROM read_parquet(?)", [path]).to_arrow_reader(ROWS_AT_ONCE)
+    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")  # the bar would end up in the stream
+    theirs = database.read_parquet(path).to_arrow_reader(ROWS_AT_ONCE)
     held = theirs.schema.empty_table()
     with pa.ipc.new_stream(sys.stdout.buffer, file.schema_arrow) as out:
         for batch in file.iter_batches(ROWS_AT_ONCE):

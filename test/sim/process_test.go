@@ -5,6 +5,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"sync/atomic"
 	"time"
@@ -40,7 +41,7 @@ func (w *world) start(name string, untilCaughtUp bool, fate func(*process, fault
 	})
 	cfg := w.daemon(name, stores, func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := w.network.DialContext(ctx, network, address)
-		return &processConn{conn, p}, err
+		return &processConn{Conn: conn, of: p}, err
 	})
 	cfg.UntilCaughtUp = untilCaughtUp
 	go func() {
@@ -76,12 +77,38 @@ func (p *process) sleep(d time.Duration) {
 
 type processConn struct {
 	net.Conn
-	of *process
+	of     *process
+	closed atomic.Bool
 }
 
 func (c *processConn) Write(b []byte) (int, error) {
 	if err := c.of.awake(); err != nil {
 		return 0, err
 	}
+	if c.closed.Load() {
+		return 0, net.ErrClosed
+	}
 	return c.Conn.Write(b)
+}
+
+// Close leaves the broker's end open, as a machine that has lost power does.
+// kfake starts no session timer for a member whose answer it could not deliver,
+// and would keep that member for ever.
+func (c *processConn) Close() error {
+	if c.closed.Swap(true) {
+		return nil
+	}
+	err := c.SetDeadline(time.Now()) // which ends the client's read
+	time.AfterFunc(time.Millisecond, func() {
+		_ = c.SetDeadline(time.Time{})
+		_, _ = io.Copy(io.Discard, c.Conn) // until the broker closes
+	})
+	return err
+}
+
+func (c *processConn) Read(b []byte) (int, error) {
+	if c.closed.Load() {
+		return 0, net.ErrClosed
+	}
+	return c.Conn.Read(b)
 }

@@ -93,7 +93,7 @@ func faultEverywhere(t *testing.T, prepare func(*world), steps ...string) {
 func TestEachStoreCall(t *testing.T) {
 	faultEverywhere(t, func(*world) {},
 		"Create ledger/events/entries/000000000001", "Create ledger/events/entries/000000000003", "Create ledger/events/receipts/",
-		"Create pending/", "Copy vault/", "Copy quarantine/", "Copy bronze/", "Delete pending/")
+		"Create claim/", "Create pending/", "Copy vault/", "Copy quarantine/", "Copy bronze/", "Delete pending/")
 }
 
 // The process that recovers can fail too.

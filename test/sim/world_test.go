@@ -67,7 +67,7 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(func() {
 		w.producer.Close()
 		w.broker.Close()
-		time.Sleep(2 * time.Minute) // the bubble must not end before its last timer
+		time.Sleep(5 * time.Minute) // the bubble must not end before its last timer
 	})
 	return w
 }
@@ -107,7 +107,7 @@ func (w *world) daemon(name string, stores store.Pair, dial dialer) ingest.Confi
 
 // heal runs one healthy daemon to the end of the topic, which it must reach in time.
 func (w *world) heal() error {
-	ctx, cancel := context.WithTimeout(w.t.Context(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(w.t.Context(), 10*time.Minute)
 	defer cancel()
 	cfg := w.daemon("healer", w.stores, w.network.DialContext)
 	cfg.UntilCaughtUp = true

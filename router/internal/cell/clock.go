@@ -22,7 +22,10 @@ func readClock(text []byte) (m Moment, ok bool) {
 		hour, minute, second, text = atoi(text[:2]), atoi(text[2:4]), atoi(text[4:n]), text[n:]
 	case 1, 2:
 		hour = atoi(text[:n])
-		if minute, text, ok = cutSixtieths(text[n:]); !ok {
+		if len(text) == n+3 && text[n] == '.' { // 19.30
+			text = bytes.Replace(text, []byte("."), []byte(":"), 1)
+		}
+		if minute, text, ok = cutSixtieths(text[n:]); !ok && !isOneOf(trimSpaces(text), "am", "pm") {
 			return m, false
 		}
 		second, text, _ = cutSixtieths(text)
@@ -63,6 +66,9 @@ func cutSixtieths(text []byte) (n int, rest []byte, ok bool) {
 
 func cutMeridiem(hour int, text []byte) (hour24 int, rest []byte, ok bool) {
 	word, rest, _ := bytes.Cut(text, []byte(" "))
+	if isOneOf(text, "a. m.", "p. m.") {
+		word, rest = []byte{text[0], 'm'}, nil
+	}
 	switch {
 	case isOneOf(word, "am", "a.m."):
 		return hour % 12, rest, hour <= 12

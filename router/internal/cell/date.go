@@ -10,8 +10,10 @@ import (
 // date is a date whose day and month may not be told apart yet.
 type date struct {
 	year, first, second int
+	leading             int  // the first number that is not taken for the year
 	ordered             bool // first is the month and second the day
 	shortYear           bool // written last, with two digits
+	startsWithMonth     bool // by its name
 	mark                byte // between the parts
 }
 
@@ -43,7 +45,7 @@ func splitDate(text []byte) (d date, rest []byte, ok bool) {
 		after := bytes.TrimLeftFunc(rest, unicode.IsLetter)
 		word := strings.ToLower(string(rest[:len(rest)-len(after)]))
 		if m := monthsByName[word]; m > 0 && month == 0 {
-			month = m
+			month, d.startsWithMonth = m, len(numbers) == 0
 		} else if !fillers[word] {
 			return d, nil, false
 		}
@@ -66,6 +68,7 @@ func (d *date) assign(numbers [][]byte, month int) bool {
 		d.year = fullYear(d.year)
 	}
 	d.first, d.second = atoi(others[0]), atoi(others[len(others)-1])
+	d.leading = d.first
 	if d.ordered = yearFirst || month > 0; month > 0 {
 		d.first = month
 	}
@@ -91,6 +94,9 @@ func trimDateSuffix(rest []byte) []byte {
 	for _, suffix := range []string{"日", "일", " г.", "."} {
 		rest = bytes.TrimPrefix(rest, []byte(suffix))
 	}
+	if weekday, after, ok := bytes.Cut(rest, []byte(")")); ok && bytes.HasPrefix(trimSpaces(weekday), []byte("(")) && !bytes.ContainsAny(weekday, "0123456789") {
+		return after // as in 2026/3/14(土)
+	}
 	return rest
 }
 
@@ -104,7 +110,8 @@ func fullYear(short int) int {
 
 func daysSince1970(year, month, day int) (days int64, valid bool) {
 	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	valid = year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= 31 && t.Day() == day)
+	isBuddhistEra := year >= 2400 && year < 2700 // as Thai spreadsheets count
+	valid = year >= 1 && !isBuddhistEra && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= 31 && t.Day() == day)
 	return t.Unix() / (24 * 60 * 60), valid
 }
 
@@ -144,7 +151,7 @@ var fillers = func() map[string]bool {
 	words := map[string]bool{}
 	for word := range strings.FieldsSeq(`st nd rd th er º of de del 年 月 년 월
 		mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday saturday sunday
-		montag dienstag mittwoch donnerstag freitag samstag sonntag
+		mo di mi do fr sa so montag dienstag mittwoch donnerstag freitag samstag sonntag
 		lundi mardi mercredi jeudi vendredi samedi dimanche
 		lunes martes miércoles jueves viernes sábado domingo`) {
 		words[word] = true

@@ -43,6 +43,7 @@ const (
 	microsPerSecond = 1_000_000
 	microsPerDay    = 24 * 60 * 60 * microsPerSecond
 	maxMomentBytes  = 100
+	secondsTo2200   = 7_258_118_400
 )
 
 // Days returns the date as written, in days since 1970.
@@ -70,7 +71,7 @@ func (c *Calendar) Read(text []byte) (Moment, *Fault) {
 	if len(text) > maxMomentBytes {
 		return Moment{}, NotDate
 	}
-	text = westernise(text)
+	text = Westernise(text)
 	date, rest, ok := splitDate(text)
 	if !ok {
 		return c.readCount(text)
@@ -90,7 +91,7 @@ func (c *Calendar) Vote(text []byte) (dotted bool) {
 	if _, ok := readISO(text); ok || len(text) > maxMomentBytes {
 		return false
 	}
-	date, _, ok := splitDate(westernise(text))
+	date, _, ok := splitDate(Westernise(text))
 	if !ok || date.ordered {
 		return false
 	}
@@ -119,35 +120,36 @@ func readISO(text []byte) (m Moment, ok bool) {
 }
 
 func (c *Calendar) resolve(d date) (int64, *Fault) {
-	monthFirst, fitsMonthFirst := daysSince1970(d.year, d.first, d.second)
+	middle := d.second
 	if d.ordered {
-		return orNotDate(monthFirst, fitsMonthFirst)
+		middle = d.first
 	}
-	yearFirst, fitsYearFirst := daysSince1970(fullYear(d.first), d.second, d.year%100)
-	fitsYearFirst = fitsYearFirst && d.shortYear
-	if c.Fixed == schemas.YearFirst && d.shortYear {
+	yearFirst, fitsYearFirst := daysSince1970(fullYear(d.leading), middle, d.year%100)
+	fitsYearFirst = fitsYearFirst && d.shortYear && !d.startsWithMonth
+	if c.Fixed == schemas.YearFirst && d.shortYear && !d.startsWithMonth {
 		return orNotDate(yearFirst, fitsYearFirst)
 	}
+	days, fault := c.resolveYearAsWritten(d)
+	if fitsYearFirst && (fault == NotDate || fault == nil && c.Fixed == "" && c.isLikelier(yearFirst, days)) {
+		return 0, ambiguousYear
+	}
+	return days, fault
+}
 
-	days, fitsDayFirst := daysSince1970(d.year, d.second, d.first)
-	switch {
-	case !fitsDayFirst && !fitsMonthFirst && fitsYearFirst:
-		return 0, ambiguousYear
-	case !fitsDayFirst && !fitsMonthFirst:
+func (c *Calendar) resolveYearAsWritten(d date) (int64, *Fault) {
+	monthFirst, fitsMonthFirst := daysSince1970(d.year, d.first, d.second)
+	if d.ordered || d.first == d.second {
+		return orNotDate(monthFirst, fitsMonthFirst)
+	}
+	dayFirst, fitsDayFirst := daysSince1970(d.year, d.second, d.first)
+	if !fitsDayFirst && !fitsMonthFirst {
 		return 0, NotDate
-	case d.first != d.second:
-		second, fault := c.order().pick(fitsDayFirst, fitsMonthFirst, ambiguousDate, otherDateOrder)
-		if fault != nil {
-			return 0, fault
-		}
-		if second {
-			days = monthFirst
-		}
 	}
-	if c.Fixed == "" && fitsYearFirst && c.isLikelier(yearFirst, days) {
-		return 0, ambiguousYear
+	second, fault := c.order().pick(fitsDayFirst, fitsMonthFirst, ambiguousDate, otherDateOrder)
+	if second {
+		return monthFirst, fault
 	}
-	return days, nil
+	return dayFirst, fault
 }
 
 func (c *Calendar) order() Choice {
@@ -175,7 +177,8 @@ func orNotDate(days int64, ok bool) (int64, *Fault) {
 }
 
 // readCount reads seconds, milliseconds, microseconds or nanoseconds since 1970.
-// Between the years 1973 and 5138 the length tells which.
+// Between the years 1973 and 2200 the length tells which. A later one is more
+// likely a compact date and time that was not understood.
 func (c *Calendar) readCount(text []byte) (Moment, *Fault) {
 	plain, fault := Plain(nil, text, Choice{})
 	if IsPlain(text) {
@@ -202,6 +205,9 @@ func (c *Calendar) readCount(text []byte) (Moment, *Fault) {
 	places := 6
 	for ; count >= 1e11; count /= 1000 {
 		places -= 3
+	}
+	if count >= secondsTo2200 {
+		return Moment{}, NotDate
 	}
 	micros, _ := scale(plain, places)
 	return Moment{wall: int64(micros.lo)}, nil

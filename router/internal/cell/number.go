@@ -87,7 +87,7 @@ func splitNumber(text []byte) (n number, ok bool) {
 	if len(text) > maxNumberBytes {
 		return n, false
 	}
-	text = westernise(text)
+	text = Westernise(text)
 	start, end := 0, len(text)
 	for start < end && !isDigit(text[start]) {
 		start++
@@ -102,7 +102,7 @@ func splitNumber(text []byte) (n number, ok bool) {
 	if start > 0 && isMark(text[start-1]) && !endsInLetter(text[:start-1]) {
 		start--
 	}
-	after := text[end:]
+	after := bytes.TrimSuffix(text[end:], []byte("/-")) // how India ends a whole amount
 	// "12." and "12,-" are whole amounts; that dash is no sign.
 	if len(after) > 0 && isMark(after[0]) {
 		end++
@@ -161,7 +161,7 @@ func isCurrency(unit string) bool {
 		return true
 	}
 	switch strings.ToLower(unit) {
-	case "kr", "zł", "kč", "ft", "fr", "sfr", "rs", "rp", "rm", "r", "tl", "lei", "лв", "руб", "грн", "s/", "円", "元", "원":
+	case "kr", "zł", "kč", "ft", "fr", "sfr", "rs", "rp", "rm", "r", "tl", "lei", "лв", "руб", "р", "đ", "rmb", "грн", "s/", "円", "元", "원":
 		return true
 	}
 	sign, size := utf8.DecodeLastRuneInString(unit)

@@ -79,18 +79,19 @@ func atoi(digits []byte) int {
 	return n
 }
 
-// westernise turns other scripts' digits, and typographic signs and spaces,
+// Westernise turns other scripts' digits, and typographic signs and spaces,
 // into ASCII. Most text has none and comes back as it is.
-func westernise(text []byte) []byte {
+func Westernise(text []byte) []byte {
 	for _, b := range text {
 		if b >= utf8.RuneSelf {
-			return bytes.Map(westernRune, text)
+			return bytes.Map(Western, text)
 		}
 	}
 	return text
 }
 
-func westernRune(r rune) rune {
+// Western is Westernise for one character.
+func Western(r rune) rune {
 	for _, zero := range [...]rune{'٠', '۰', '०', '০', '๐'} {
 		if r >= zero && r <= zero+9 {
 			return '0' + r - zero
@@ -99,7 +100,7 @@ func westernRune(r rune) rune {
 	switch {
 	case r >= '！' && r <= '～':
 		return r - '！' + '!'
-	case r == '−' || r == '–' || r == '‐' || r == '‑' || r == '▲' || r == '△':
+	case r == '−' || r == '–' || r == '‐' || r == '‑' || r == '‒' || r == '▲' || r == '△':
 		return '-'
 	case r == '’' || r == '٬':
 		return '\''

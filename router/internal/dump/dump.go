@@ -40,14 +40,14 @@ type Dump struct {
 	decoded
 	contract     *schemas.Contract
 	dialect      *schemas.Dialect
+	hasPII       bool
 	maxColumns   int
-	namesForSure int // a row that names this many fields is a header wherever it stands
+	namesForSure int // a header needs this many names, and a row this many cells
 
-	separator  byte
-	bodyStart  int // after any sep= line
-	bodyTop    int // without a header, where the data starts
-	first      *header
-	usualWidth int // the number of cells that most rows have
+	separator byte
+	bodyStart int // after any sep= line
+	top       int // where the first header, or without one the data, starts
+	first     *header
 }
 
 // Row is a row of a dump. It is valid until the next is read.
@@ -65,7 +65,7 @@ type Row struct {
 func Open(c *schemas.Contract, dialect *schemas.Dialect, message []byte, sent time.Time, maxColumns int) (*Dump, *reject.Fault) {
 	d := &Dump{
 		decoded: decode(message, dialect), contract: c, dialect: dialect,
-		maxColumns: maxColumns, namesForSure: max(2, len(requiredFields(c))),
+		hasPII: c.HasPII(), maxColumns: maxColumns, namesForSure: max(2, len(requiredFields(c))),
 	}
 	if format := binaryFormat(message, d.text); format != "" {
 		return nil, &reject.Fault{Reason: reject.NotCSV, Detail: "the message is " + format + "; send it as CSV text"}
@@ -74,8 +74,8 @@ func Open(c *schemas.Contract, dialect *schemas.Dialect, message []byte, sent ti
 	if fault := d.findLayout(); fault != nil {
 		return nil, fault
 	}
-	d.weighEvidence(sent)
-	return d, nil
+	d.findUsualWidth()
+	return d, d.weighEvidence(sent)
 }
 
 // Rows yields every row but titles, headers and empty ones.

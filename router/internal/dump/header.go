@@ -17,6 +17,8 @@ type header struct {
 	names      []string      // as typed, but unique and never empty
 	width      int           // columns, named or not
 	named      int           // columns up to the last that has a name
+	usualWidth int           // of the rows under it
+	unnamed    []int         // columns
 	columnOf   []int         // for each field, its column, or -1
 	fieldOf    []int         // for each column, its field, or -1
 	start, end int           // in the text; empty if the dump has no header
@@ -25,7 +27,7 @@ type header struct {
 }
 
 func newHeader(c *schemas.Contract, typed [][]byte) *header {
-	h := &header{width: len(typed), columnOf: slices.Repeat([]int{-1}, len(c.Fields))}
+	h := &header{width: len(typed), usualWidth: len(typed), columnOf: slices.Repeat([]int{-1}, len(c.Fields))}
 	ranks := make([]int, len(c.Fields))
 	seen := map[string]int{}
 	for column, text := range typed {
@@ -33,7 +35,7 @@ func newHeader(c *schemas.Contract, typed [][]byte) *header {
 		if len(cell.Trim(text)) > 0 {
 			h.named = column + 1
 		} else {
-			name = unnamed(column)
+			name, h.unnamed = unnamed(column), append(h.unnamed, column)
 		}
 		for base := name; seen[name] > 0; {
 			seen[base]++
@@ -73,8 +75,7 @@ func (h *header) value(r *row, field int) []byte {
 
 const (
 	// A field's name is far shorter, however it is spaced.
-	maxNameBytes = 400
-	// Every row repeats its header, so an unbounded one would make the work quadratic.
+	maxNameBytes   = 400
 	maxHeaderBytes = 256 << 10
 )
 
@@ -98,7 +99,7 @@ func (h *header) typedCells(c *schemas.Contract, r *row) (fit, misfit int) {
 	for i, field := range c.Fields {
 		text := h.value(r, i)
 		switch {
-		case len(text) == 0 || !isNumeric(field.Type) && !isTemporal(field.Type):
+		case len(text) == 0 || !isTyped(field.Type) || cell.IsPlaceholder(text):
 		case isNumeric(field.Type) && cell.IsNumber(text), isTemporal(field.Type) && cell.IsMoment(text):
 			fit++
 		default:
@@ -107,6 +108,8 @@ func (h *header) typedCells(c *schemas.Contract, r *row) (fit, misfit int) {
 	}
 	return fit, misfit
 }
+
+func isTyped(t schemas.Type) bool { return isNumeric(t) || isTemporal(t) }
 
 func isNumeric(t schemas.Type) bool {
 	return t == schemas.Integer || t == schemas.Float || t == schemas.Decimal

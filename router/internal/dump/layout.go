@@ -3,7 +3,6 @@ package dump
 import (
 	"bytes"
 
-	"bronzed/router/internal/cell"
 	"bronzed/router/internal/reject"
 )
 
@@ -22,7 +21,7 @@ func (d *Dump) findLayout() *reject.Fault {
 		separators = d.dialect.Separator
 	}
 
-	best := 0
+	var best candidate
 	for _, separator := range []byte(separators) {
 		s := d.splitter(separator)
 		for range maxTitleRows {
@@ -30,10 +29,11 @@ func (d *Dump) findLayout() *reject.Fault {
 			if r == nil {
 				break
 			}
-			if named := namedFields(d.contract, r); named > best && d.mayBeHeader(r, named) {
-				best, d.separator, d.first = named, separator, d.headerAt(r)
+			c := d.asCandidate(r)
+			if c.beats(best) {
+				best, d.separator, d.first, d.top = c, separator, d.headerAt(r), r.start
 			}
-			if best >= min(d.namesForSure, len(d.contract.Fields)) && d.separator == separator {
+			if c.suffices {
 				break
 			}
 		}
@@ -42,6 +42,36 @@ func (d *Dump) findLayout() *reject.Fault {
 		return d.layoutWithoutNames(separators)
 	}
 	return d.checkHeader(d.first)
+}
+
+// candidate is a row that may be the first header.
+type candidate struct {
+	start, named int
+	suffices     bool // rows could land under it
+}
+
+// beats prefers the first header that suffices, so that no table is taken for a title.
+func (c candidate) beats(other candidate) bool {
+	if c.suffices != other.suffices {
+		return c.suffices
+	}
+	if c.suffices && c.start != other.start {
+		return c.start < other.start
+	}
+	return c.named > other.named
+}
+
+// asCandidate wants two names, since a title such as "Date: 14 March" has one.
+// A lone name will do for a small contract, in a row without a number or date.
+func (d *Dump) asCandidate(r *row) candidate {
+	named := namedFields(d.contract, r)
+	if named == 0 {
+		return candidate{}
+	}
+	if named == 1 && len(requiredFields(d.contract)) > 1 || (named == 1 || d.hasPII) && hasValue(r.cells) {
+		return candidate{}
+	}
+	return candidate{r.start, named, named >= min(d.namesForSure, len(d.contract.Fields))}
 }
 
 // separatorLine reads the "sep=;" that Excel understands, even after Excel has
@@ -57,20 +87,6 @@ func separatorLine(text []byte) (separator string, size int) {
 	return string(line[n : n+1]), size
 }
 
-// mayBeHeader wants two names, since a title such as "Date: 14 March" has one.
-// A lone name will do in a row without any number or date.
-func (d *Dump) mayBeHeader(r *row, named int) bool {
-	if named > 1 {
-		return true
-	}
-	for _, text := range r.cells {
-		if text = cell.Trim(text); cell.IsNumber(text) || cell.IsMoment(text) {
-			return false
-		}
-	}
-	return len(requiredFields(d.contract)) <= 1
-}
-
 func (d *Dump) headerAt(r *row) *header {
 	h := newHeader(d.contract, r.cells)
 	h.start, h.end = r.start, r.end
@@ -80,7 +96,7 @@ func (d *Dump) headerAt(r *row) *header {
 // layoutWithoutNames handles a dump in which no row names the fields.
 func (d *Dump) layoutWithoutNames(separators string) *reject.Fault {
 	required := requiredFields(d.contract)
-	if d.contract.HasPII() {
+	if d.hasPII {
 		// Only a header says which cell is personal, and a wrong guess would leak it.
 		return missingColumns(required)
 	}
@@ -99,17 +115,17 @@ func (d *Dump) layoutWithoutNames(separators string) *reject.Fault {
 			break
 		}
 		if len(d.contract.Fields) == 0 {
-			d.first = d.headerAt(r)
+			d.first, d.top = d.headerAt(r), r.start
 			return d.checkHeader(d.first)
 		}
 		fit, misfit := d.first.typedCells(d.contract, r)
 		if fit > 0 {
-			d.bodyTop = r.start
+			d.top = r.start
 			break
 		}
 		// Words where numbers and dates belong are a header in unknown words.
 		// Its columns may be in any order, so the contract's cannot be assumed.
-		if misfit > 0 && filledCells(r.cells) >= max(2, len(required)) {
+		if misfit > 0 && filledCells(r.cells) >= d.namesForSure && !hasDigit(firstFilled(r.cells)) {
 			return missingColumns(required)
 		}
 	}
@@ -131,16 +147,6 @@ func (d *Dump) scoreSeparator(separator byte) int {
 		}
 	}
 	return score
-}
-
-func filledCells(cells [][]byte) int {
-	n := 0
-	for _, text := range cells {
-		if len(cell.Trim(text)) > 0 {
-			n++
-		}
-	}
-	return n
 }
 
 // binaryFormat names the format of a message that is no text at all, or returns "".

@@ -13,18 +13,21 @@ type splitter struct {
 	text      []byte
 	separator byte
 	maxCells  int
-	width     int // of a whole row, once known
+	// isWholeRow, once the header is known, tells a row from a line of text.
+	isWholeRow func(line []byte) bool
 
 	at, line int // where the next row starts; lines count from 0
 	row      row
 	unquoted []byte
+	strayAt  int // the second of two stray quotes, once the first has been found
 }
 
 // row is valid until the next is read.
 type row struct {
-	cells      [][]byte // at most maxCells+1 of them
-	start, end int
-	line       int // counts from 1
+	cells         [][]byte // at most maxCells+1 of them
+	start, end    int
+	line          int // counts from 1
+	hasStrayQuote bool
 }
 
 // next returns the next row that has something in it, or nil.
@@ -62,6 +65,7 @@ func (s *splitter) read() {
 		s.at++
 	}
 	s.row.end = s.at
+	s.row.hasStrayQuote = s.row.hasStrayQuote || s.row.start < s.strayAt && s.strayAt < s.at
 	if bytes.HasPrefix(s.text[s.at:], []byte("\r\n")) {
 		s.at++
 	}
@@ -106,6 +110,7 @@ func (s *splitter) quotedCell() (text []byte, ok bool) {
 	text = s.text[open+1 : end]
 	if bytes.ContainsAny(text, "\r\n") {
 		if s.joinsWholeRows(open, end) {
+			s.row.hasStrayQuote, s.strayAt = true, end
 			return nil, false
 		}
 		s.line += max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r")))
@@ -124,17 +129,23 @@ func (s *splitter) quotedCell() (text []byte, ok bool) {
 	return s.unquoted[from:], true
 }
 
-// joinsWholeRows reports whether two quotes on different lines are both stray:
-// each of those lines is a whole row without them.
+// joinsWholeRows reports whether two quotes on different lines may both be stray:
+// without them, the first line is a row, and so is another.
 func (s *splitter) joinsWholeRows(open, end int) bool {
-	quoted, separator := s.text[open:end], []byte{s.separator}
-	firstLine := quoted[:bytes.IndexAny(quoted, "\r\n")]
-	if len(s.row.cells)+1+bytes.Count(firstLine, separator) != s.width {
+	if s.isWholeRow == nil {
 		return false
 	}
-	lastLine := s.text[open+bytes.LastIndexAny(quoted, "\r\n")+1:]
-	if n := bytes.IndexAny(lastLine, "\r\n"); n >= 0 {
-		lastLine = lastLine[:n]
+	for end < len(s.text) && !isLineEnd(s.text[end]) {
+		end++
 	}
-	return s.width > 1 && 1+bytes.Count(lastLine, separator) == s.width
+	firstEnd := open + bytes.IndexAny(s.text[open:end], "\r\n")
+	if s.line > s.row.line || !s.isWholeRow(s.text[s.row.start:firstEnd]) {
+		return false
+	}
+	for line := range bytes.FieldsFuncSeq(s.text[firstEnd:end], func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if s.isWholeRow(line) {
+			return true
+		}
+	}
+	return false
 }

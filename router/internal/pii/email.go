@@ -2,6 +2,7 @@ package pii
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ func localStart(text []byte, floor int) int {
 	last, _ := utf8.DecodeLastRune(text)
 	for start > floor {
 		r, size := utf8.DecodeLastRune(text[floor:start])
-		if !strings.ContainsRune("._+-'%", r) && !continuesWord(r, last) {
+		if !strings.ContainsRune("._+-'", r) && !continuesWord(r, last) {
 			break
 		}
 		start -= size
@@ -25,31 +26,29 @@ func localStart(text []byte, floor int) int {
 	return start
 }
 
-// domainEnd returns where the domain that starts at text[start] ends.
-func domainEnd(text []byte, start int) (end int, ok bool) {
-	var topLevel []byte
+// domainEnd returns where the domain that starts at text[start] ends, or 0.
+func domainEnd(text []byte, start int) (end int) {
+	if isVersion(text[start:]) {
+		return 0
+	}
 	for at := start; ; {
 		label := text[at : at+labelLen(text[at:])]
 		if len(label) == 0 {
-			break
+			return end
 		}
 		if n := topLevelLen(label); at > start && n > 0 {
-			topLevel, end = label[:n], at+n
+			end = at + n
 		}
 		if at += len(label) + 1; at >= len(text) || text[at-1] != '.' {
-			break
+			return end
 		}
 	}
-	// A picture for dense screens, as in logo@2x.png. None of these is a top-level domain.
-	switch string(topLevel) {
-	case "", "png", "jpg", "jpeg", "gif", "svg", "webp", "avif":
-		return end, len(topLevel) > 0 && !isPixelRatio(text[start:end-len(topLevel)])
-	}
-	return end, true
 }
 
-func isPixelRatio(labels []byte) bool {
-	return len(labels) > 2 && string(bytes.TrimLeft(labels, "0123456789.")) == "x."
+// isVersion spots the 1.3.0 of left-pad@1.3.0-beta.rc.
+func isVersion(text []byte) bool {
+	number := text[:len(text)-len(bytes.TrimLeft(text, "0123456789."))]
+	return bytes.Count(number, []byte(".")) >= 2 && isDigit(number[len(number)-1])
 }
 
 func labelLen(text []byte) int {
@@ -58,17 +57,20 @@ func labelLen(text []byte) int {
 }
 
 // topLevelLen returns how much of a label could be a top-level domain: two
-// letters or more. That leaves out versions, as in left-pad@1.3.0.
+// letters or more, and no picture's extension, as in logo@2x.png.
 func topLevelLen(label []byte) int {
 	if bytes.HasPrefix(label, []byte("xn--")) {
 		return len(label)
 	}
 	n := len(label) - len(bytes.TrimLeftFunc(label, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsMark(r) }))
-	if utf8.RuneCount(label[:n]) < 2 {
+	isPicture := func(extension string) bool { return strings.EqualFold(string(label[:n]), extension) }
+	if utf8.RuneCount(label[:n]) < 2 || slices.ContainsFunc(pictures, isPicture) {
 		return 0
 	}
 	return n
 }
+
+var pictures = []string{"png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "heic"}
 
 // continuesWord reports whether r belongs to a word that has neighbour in it.
 // Where a script puts no space around an address, the change of script ends it.

@@ -2,7 +2,11 @@ package pii
 
 import (
 	"bytes"
+	"encoding/hex"
+	"unicode"
+	"unicode/utf8"
 
+	"bronzed/router/internal/cell"
 	"bronzed/schemas"
 )
 
@@ -10,74 +14,103 @@ import (
 type Found struct {
 	Start, End int
 	Kind       schemas.PII
+	Value      []byte // spelled plainly
 }
 
-// Signs holds the bytes of which anything that Find finds has at least one.
+// Signs holds the bytes of which anything that a Finder finds has at least one.
 const Signs = "@%+\xef" // \xef starts the full-width ＠ and ＋
 
-// Value returns what was found, spelled as it would be in a field of its own.
-func (f Found) Value(text []byte) []byte {
-	value := text[f.Start:f.End]
-	if f.Kind == schemas.Phone {
-		return bytes.Replace(bytes.TrimPrefix(value, escapedPlus), trunkPrefix, nil, 1)
-	}
-	if bytes.IndexByte(value, '@') >= 0 {
-		return value
-	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(value, wideAt, []byte("@")), escapedAt, []byte("@"))
+// Finder finds addresses and phone numbers in free text, in time linear in it.
+type Finder struct {
+	found []Found
+	// plain is the text as it would be typed on a Western keyboard, and origin
+	// says where in the text each of its bytes comes from.
+	plain  []byte
+	origin []int32
 }
 
-// Find appends the addresses and numbers in text to dst, in order. Its time is
-// linear in the text.
-func Find(dst []Found, text []byte) []Found {
-	done := 0
-	for at := nextSign(text, 0); at < len(text); at = nextSign(text, at+1) {
-		sign := signAt(text[at:], '@', escapedAt, wideAt)
-		if sign == 0 {
-			continue
+// Find returns what is in text, in order. The result is valid until the next call.
+func (f *Finder) Find(text []byte) []Found {
+	f.found = f.found[:0]
+	signed, disguised := false, false
+	for _, b := range text {
+		signed = signed || b == '@' || b == '+' || b == '%' || b == 0xef
+		disguised = disguised || b == '%' || b >= utf8.RuneSelf
+	}
+	switch {
+	case !signed:
+	case !disguised:
+		f.search(text)
+	default:
+		f.unmask(text)
+		f.search(f.plain)
+		for i := range f.found {
+			f.found[i].Start, f.found[i].End = int(f.origin[f.found[i].Start]), int(f.origin[f.found[i].End])
 		}
-		end, ok := domainEnd(text, at+sign)
-		if !ok {
+	}
+	return f.found
+}
+
+func (f *Finder) search(text []byte) {
+	done := 0
+	for at := indexFrom(text, 0, '@'); at >= 0; at = indexFrom(text, max(at+1, done), '@') {
+		end := domainEnd(text, at+1)
+		if end == 0 {
 			continue
 		}
 		if start := localStart(text[:at], done); start < at {
-			dst = findPhones(dst, text[:start], done)
-			dst = append(dst, Found{start, end, schemas.Email})
-			done, at = end, end-1
+			f.found = findPhones(f.found, text[:start], done)
+			f.found, done = append(f.found, Found{start, end, schemas.Email, text[start:end]}), end
 		}
 	}
-	return findPhones(dst, text, done)
+	f.found = findPhones(f.found, text, done)
 }
 
-func nextSign(text []byte, at int) int {
-	for at < len(text) && !isSign[text[at]] {
-		at++
+func indexFrom(text []byte, from int, b byte) int {
+	if n := bytes.IndexByte(text[from:], b); n >= 0 {
+		return from + n
 	}
-	return at
+	return -1
 }
 
-var isSign = func() (table [256]bool) {
-	for _, b := range []byte(Signs) {
-		table[b] = true
+// unmask undoes URL encoding, full-width forms and other scripts' digits, and
+// drops invisible marks.
+func (f *Finder) unmask(text []byte) {
+	f.plain, f.origin = f.plain[:0], f.origin[:0]
+	for at, wordEnd, isEncoded := 0, 0, false; at < len(text); {
+		if at >= wordEnd {
+			if wordEnd = indexFrom(text, at+1, ' '); wordEnd < 0 {
+				wordEnd = len(text)
+			}
+			word := text[at:wordEnd]
+			isEncoded = bytes.Contains(word, []byte("%40")) || bytes.Contains(word, []byte("%2B")) || bytes.Contains(word, []byte("%2b"))
+		}
+		r, size := utf8.DecodeRune(text[at:])
+		var decoded [1]byte
+		switch {
+		case isEncoded && r == '%' && at+3 <= len(text) && isEscape(decoded[:], text[at+1:at+3]):
+			f.plain, size = append(f.plain, decoded[0]), 3
+		// In a query a + is a space, unless the sender left that one sign as it was.
+		case isEncoded && r == '+' && !startsPhone(text, at):
+			f.plain = append(f.plain, ' ')
+		case r < utf8.RuneSelf || size == 1:
+			f.plain = append(f.plain, text[at])
+		case !unicode.Is(unicode.Cf, r):
+			f.plain = utf8.AppendRune(f.plain, cell.Western(r))
+		}
+		for len(f.origin) < len(f.plain) {
+			f.origin = append(f.origin, int32(at))
+		}
+		at += size
 	}
-	return table
-}()
+	f.origin = append(f.origin, int32(len(text)))
+}
 
-var (
-	escapedAt, wideAt     = []byte("%40"), []byte("＠")
-	escapedPlus, widePlus = []byte("%2B"), []byte("＋")
-)
+func isEscape(dst, digits []byte) bool {
+	_, err := hex.Decode(dst, digits)
+	return err == nil
+}
 
-// signAt returns the length of the sign that text starts with, as it is typed,
-// written in a URL, or typed full-width; or 0.
-func signAt(text []byte, plain byte, escaped, wide []byte) int {
-	switch b := text[0]; {
-	case b == plain:
-		return 1
-	case b == '%' && bytes.HasPrefix(text, escaped):
-		return len(escaped)
-	case b == wide[0] && bytes.HasPrefix(text, wide):
-		return len(wide)
-	}
-	return 0
+func startsPhone(text []byte, plus int) bool {
+	return (plus == 0 || !isDigit(text[plus-1])) && phoneLen(text[plus+1:], false) > 0
 }

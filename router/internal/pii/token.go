@@ -12,6 +12,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"bronzed/router/internal/cell"
 	"bronzed/schemas"
 )
 
@@ -35,7 +36,7 @@ type Tokeniser struct {
 	mac    hash.Hash
 	prefix string
 	normal []byte
-	found  []Found
+	finder Finder
 	sum    [sha256.Size]byte
 }
 
@@ -60,7 +61,7 @@ func (t *Tokeniser) normalise(value []byte, kind schemas.PII) []byte {
 			return bytes.ToLower(value)
 		}
 	case schemas.Phone:
-		for _, b := range value {
+		for _, b := range cell.Westernise(value) {
 			if isDigit(b) {
 				t.normal = append(t.normal, b)
 			}
@@ -103,10 +104,9 @@ func isDigit(b byte) bool { return b-'0' < 10 }
 
 // AppendScrubbed appends text with a token for each address and phone number in it.
 func (t *Tokeniser) AppendScrubbed(dst, text []byte) []byte {
-	t.found = Find(t.found[:0], text)
 	done := 0
-	for _, found := range t.found {
-		dst = t.Append(append(dst, text[done:found.Start]...), found.Value(text), found.Kind)
+	for _, found := range t.finder.Find(text) {
+		dst = t.Append(append(dst, text[done:found.Start]...), found.Value, found.Kind)
 		done = found.End
 	}
 	return append(dst, text[done:]...)
@@ -116,9 +116,8 @@ func (t *Tokeniser) AppendScrubbed(dst, text []byte) []byte {
 // as a Kafka key. One that is just an address or a number gets that one's token.
 func (t *Tokeniser) AppendOpaque(dst, value []byte) []byte {
 	value = bytes.TrimSpace(value)
-	t.found = Find(t.found[:0], value)
-	if len(t.found) == 1 && t.found[0].Start == 0 && t.found[0].End == len(value) {
-		return t.Append(dst, t.found[0].Value(value), t.found[0].Kind)
+	if found := t.finder.Find(value); len(found) == 1 && found[0].Start == 0 && found[0].End == len(value) {
+		return t.Append(dst, found[0].Value, found[0].Kind)
 	}
 	return t.Append(dst, value, schemas.IP) // which leaves anything but an IP as it is
 }

@@ -33,6 +33,8 @@ const (
 	TooManyColumns = "too_many_columns"
 	TooManyCells   = "too_many_cells"
 	TooFewCells    = "too_few_cells"
+	UnnamedColumn  = "unnamed_column"
+	StrayQuote     = "stray_quote"
 	AboveHeader    = "above_header"
 	TotalRow       = "total_row"
 )

@@ -66,7 +66,6 @@ func (s *Scanner) text(at int) (end int, escaped bool) {
 // unescaped text is replaced in the escaped one, so the rest stays as sent.
 func (s *Scanner) scrub(start, end int) {
 	text := s.plain(s.src[start:end])
-	s.found = pii.Find(s.found[:0], text)
 	sentAt, textAt := start, 0
 	advanceTo := func(target int) int {
 		for textAt < target {
@@ -80,10 +79,10 @@ func (s *Scanner) scrub(start, end int) {
 		}
 		return sentAt
 	}
-	for _, found := range s.found {
+	for _, found := range s.finder.Find(text) {
 		from := advanceTo(found.Start)
 		s.replace(from, advanceTo(found.End))
-		s.out = s.tokens.Append(s.out, found.Value(text), found.Kind)
+		s.out = s.tokens.Append(s.out, found.Value, found.Kind)
 		s.endEdit()
 	}
 }

@@ -34,7 +34,7 @@ type Scanner struct {
 	fault  *reject.Fault
 
 	unescaped []byte
-	found     []pii.Found
+	finder    pii.Finder
 }
 
 // Value is where a field's value is in JSON.
@@ -179,8 +179,8 @@ func (s *Scanner) member(k *key, at, depth int) int {
 }
 
 func (v *Value) outranks(other *Value) bool {
-	if blank, otherBlank := string(v.sent) == `""`, string(other.sent) == `""`; blank != otherBlank {
-		return otherBlank
+	if v.rank == other.rank {
+		return string(v.sent) != `""` && string(other.sent) == `""`
 	}
 	return v.rank < other.rank
 }

@@ -1,0 +1,81 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	watchEvery = 5 * time.Second
+	// Some things are worth a look, or a line, only at every so many rounds.
+	slowRounds = 6
+)
+
+// watch speaks up where the client would wait in silence, and ends the session
+// when the topic or the epoch is no longer the one it began with.
+func (s *session) watch(ctx context.Context) {
+	away := false
+	for round := 0; ; round++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(watchEvery):
+		}
+		limited, cancel := context.WithTimeout(ctx, surveyTimeout)
+		topic, err := s.Kafka.identify(limited, kadm.NewClient(s.client))
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(err, errNoTopic):
+			s.finish(err)
+		case err != nil:
+			away = true
+			s.Observer.Consuming(false)
+			s.Log.Warn("waiting for Kafka", "error", err)
+		case !sameTopic(topic, s.stream):
+			s.finish(errTopicChanged)
+		case away:
+			away = false
+			s.Observer.Consuming(s.joined.Load())
+			s.Log.Info("Kafka is back")
+		case round%slowRounds == 0:
+			s.explainWait()
+			s.checkEpoch(ctx)
+		}
+	}
+}
+
+func (s *session) explainWait() {
+	if !s.joined.Load() {
+		s.Log.Info("waiting to join the group; a member that was killed holds it up until its session times out",
+			"group", s.Kafka.Group, "session_timeout", s.Kafka.SessionTimeout)
+	} else if s.awaitsOthers.Load() {
+		s.Log.Info("waiting for other members of the group to land their partitions", "group", s.Kafka.Group)
+	}
+}
+
+// checkEpoch saves filling a batch that is already void, while retention may be close behind.
+func (s *session) checkEpoch(ctx context.Context) {
+	if last, err := s.Ledger.Last(ctx); err == nil && last.Epoch != s.epoch {
+		s.abort(errNewEpoch)
+	}
+}
+
+// clientLog passes on what the Kafka client has to say, at the debug level.
+type clientLog struct{ *slog.Logger }
+
+func (l clientLog) Level() kgo.LogLevel {
+	if l.Enabled(context.Background(), slog.LevelDebug) {
+		return kgo.LogLevelInfo
+	}
+	return kgo.LogLevelNone
+}
+
+func (l clientLog) Log(_ kgo.LogLevel, message string, attributes ...any) {
+	l.Debug("kafka: "+message, attributes...)
+}

@@ -1,0 +1,109 @@
+package dump
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"bronzed/router/internal/cell"
+	"bronzed/router/internal/reject"
+	"bronzed/schemas"
+)
+
+var (
+	aboveHeader = &reject.Fault{Reason: reject.AboveHeader, Detail: "the row looks like data, but stands above the header"}
+	totalRow    = &reject.Fault{Reason: reject.TotalRow, Detail: "the row is labelled as a total or a footer; " +
+		"if it is data, set dialect.total_labels in the contract"}
+	strayQuote = &reject.Fault{Reason: reject.StrayQuote, Detail: "a quote pairs with one on another line, " +
+		"and the lines look like rows of their own; double a quote that is text"}
+	unnamedColumn = &reject.Fault{Reason: reject.UnnamedColumn, Detail: "a cell stands under no name, so it is not certain that it is not personal"}
+)
+
+// check refuses a row whose cells may not be what its header says.
+func (d *Dump) check(r *row, h *header) *reject.Fault {
+	switch {
+	case h.fault != nil:
+		return h.fault
+	case len(r.cells) > d.maxColumns:
+		return d.tooManyColumns()
+	case r.start < h.start:
+		return aboveHeader
+	case r.hasStrayQuote:
+		return strayQuote
+	case d.isTotal(r, h):
+		return totalRow
+	case d.mayBeShifted(r, h):
+		return &reject.Fault{Reason: reject.TooManyCells, Detail: fmt.Sprintf("the row has %d cells, more than its header "+
+			"names or other rows have; a cell that holds %q must be in quotes", len(r.cells), d.separator)}
+	case !d.hasPII:
+		return nil
+	case len(r.cells) < h.named:
+		// If the missing cell is not the last, a personal one stands under the wrong name.
+		return &reject.Fault{Reason: reject.TooFewCells, Detail: fmt.Sprintf(
+			"the row has %d cells for %d columns, so it is not certain which are personal", len(r.cells), h.named)}
+	case slices.ContainsFunc(h.unnamed, func(column int) bool { return column < len(r.cells) && len(cell.Trim(r.cells[column])) > 0 }):
+		return unnamedColumn
+	}
+	return nil
+}
+
+// isTotal looks for a label in the row's first cell and its required text cells:
+// alone, or as the last word, as in a spreadsheet's "Berlin Total". As the first
+// word it counts only in a row's sole text, since a Total Cinema may exist.
+func (d *Dump) isTotal(r *row, h *header) bool {
+	if len(d.dialect.TotalLabels) == 0 {
+		return false
+	}
+	first := firstFilled(r.cells)
+	if isLabel(first) || d.isTotalLabel(first) {
+		return true
+	}
+	texts, startsWithLabel := 0, false
+	for i := range d.contract.Fields {
+		field := &d.contract.Fields[i]
+		if !field.Required || field.Type != schemas.String {
+			continue
+		}
+		if text := h.value(r, i); len(text) > 0 {
+			firstWord, _, several := bytes.Cut(text, []byte(" "))
+			if d.isTotalLabel(text) || several && d.isTotalLabel(text[bytes.LastIndexByte(text, ' ')+1:]) {
+				return true
+			}
+			texts, startsWithLabel = texts+1, startsWithLabel || several && d.isTotalLabel(firstWord)
+		}
+	}
+	return startsWithLabel && texts == 1
+}
+
+func (d *Dump) isTotalLabel(text []byte) bool {
+	for _, label := range d.dialect.TotalLabels {
+		if len(text) == len(label) && bytes.EqualFold(text, []byte(label)) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBeShifted reports whether an unquoted separator may have cut a cell in two.
+// Cells past the header's last are harmless only if they are empty, and most
+// rows have them. Short of that, a row that is wider than the names or than
+// other rows is suspect where it has what may be one number in two cells.
+func (d *Dump) mayBeShifted(r *row, h *header) bool {
+	if len(r.cells) > h.width && (len(r.cells) != h.usualWidth || filledCells(r.cells[h.width:]) > 0) {
+		return true
+	}
+	if d.separator != ',' || len(r.cells) <= min(h.named, h.usualWidth) {
+		return false
+	}
+	for column, field := range h.fieldOf[:min(h.named, len(r.cells)-1)] {
+		if field >= 0 && isNumeric(d.contract.Fields[field].Type) && mayBeCut(r.cells[column], r.cells[column+1]) {
+			return true
+		}
+	}
+	return false
+}
+
+func mayBeCut(before, after []byte) bool {
+	return len(before) > 0 && len(after) > 0 && hasDigit(before[len(before)-1:]) && hasDigit(after[:1]) &&
+		cell.IsNumber(bytes.Join([][]byte{before, after}, []byte(",")))
+}

@@ -1,0 +1,66 @@
+package dump
+
+import (
+	"time"
+
+	"bronzed/router/internal/cell"
+	"bronzed/router/internal/reject"
+)
+
+// findUsualWidth samples the rows. Of widths that are as common, the smaller is
+// taken, as it puts more rows under suspicion.
+func (d *Dump) findUsualWidth() {
+	const sample = 200
+	counts, usual, seen := map[int]int{}, 0, 0
+	for r, h := range d.body() {
+		if seen++; seen > sample || h != d.first {
+			break
+		}
+		width := len(r.cells)
+		if r.start < d.top || filledCells(r.cells) < d.namesForSure {
+			continue
+		}
+		if counts[width]++; counts[width] > counts[usual] || counts[width] == counts[usual] && width < usual {
+			usual = width
+		}
+	}
+	if usual > 0 {
+		d.first.usualWidth = usual
+	}
+}
+
+// weighEvidence lets the rows that pass check vote on their columns' styles,
+// except on what the contract fixes.
+func (d *Dump) weighEvidence(sent time.Time) *reject.Fault {
+	d.Styles = make([]Style, len(d.contract.Fields))
+	for i := range d.Styles {
+		d.Styles[i] = NewStyle(d.dialect, sent)
+	}
+	dotted := make([]bool, len(d.Styles))
+	// Every row repeats its header, in raw_json or in quarantine. Unbounded, that is quadratic.
+	const mostGrowth = 100
+	allowance := mostGrowth*len(d.text) + 10<<20
+	for r, h := range d.body() {
+		if allowance -= h.end - h.start; allowance < 0 {
+			return &reject.Fault{Reason: reject.TooLarge, Detail: "the header is over a hundred times as long as the rows, and every row would repeat it"}
+		}
+		if d.check(r, h) != nil {
+			continue
+		}
+		for i := range d.contract.Fields {
+			if t := d.contract.Fields[i].Type; isNumeric(t) && d.dialect.Decimal == "" {
+				d.Styles[i].Decimal.VoteDecimal(h.value(r, i))
+			} else if isTemporal(t) && d.dialect.Dates == "" && d.Styles[i].Calendar.Vote(h.value(r, i)) {
+				dotted[i] = true
+			}
+		}
+	}
+	// Where spreadsheets separate with semicolons and write dates with dots,
+	// the day always comes first.
+	for i := range d.Styles {
+		if order := &d.Styles[i].Calendar.Order; dotted[i] && d.separator == ';' && order.Empty() {
+			*order = cell.First
+		}
+	}
+	return nil
+}
