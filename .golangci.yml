@@ -24,7 +24,9 @@ linters:
     - wastedassign
   settings:
     misspell:
-      ignore-rules: [januar, februar, oktober] # the names of months
+      ignore-rules: [decembre] # French
+    gocritic:
+      disabled-checks: [appendAssign] # appending to a borrowed buffer is the hot path's idiom
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -94,8 +94,10 @@ func TestOnlyWhatTheLedgerHasPublishedIsRead(t *testing.T) {
 func TestBronzeNeedsNoVault(t *testing.T) {
 	l := newLake(t, "lake")
 	l.land(ann, broken)
-	must(t, os.RemoveAll(l.path("vault")))
-	l.write("vault", "a file, so that every read below it fails")
+	for _, folder := range []string{"vault/vault", "vault/quarantine"} {
+		must(t, os.RemoveAll(l.path(folder)))
+		l.write(folder, "a file, so that every read below it fails")
+	}
 
 	l.wantCSV(bronzeIDs, "id\nann\n")
 	l.wantCSV("SELECT name FROM (SHOW ALL TABLES) WHERE name LIKE 'VIS%' ORDER BY 1", "name\nVISITS\nVISITS_QUARANTINE\nVISITS_VAULT\n")

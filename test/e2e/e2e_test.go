@@ -41,7 +41,8 @@ func (s *site) get(path string) string {
 	if address == nil {
 		return ""
 	}
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(s.Context(), http.MethodGet, "http://"+address[1]+path, nil))))
+	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(s.Context(), http.MethodGet, "http://"+address[1]+path, nil)))
+	s.check(err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		return ""

@@ -89,7 +89,7 @@ func TestAnInterruptedRunReportsExactlyWhatLanded(t *testing.T) {
 			defer interrupt()
 			cluster.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 				interrupt() // with this request in flight
-				return nil, nil, false
+				return nil, nil, false //nolint:nilnil // how kfake is told to answer as usual
 			})
 
 			report, err := Produce(ctx, options("fan_interactions", 100_000_000), target)

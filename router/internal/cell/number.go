@@ -188,7 +188,7 @@ func (n number) fits(decimal byte) bool {
 // with any one of the usual marks.
 func isGrouped(whole []byte, hasFraction bool) bool {
 	head := leadingDigits(whole)
-	if head == 0 || whole[0] == '0' || !strings.Contains(".,' _", string(whole[head])) {
+	if head == 0 || whole[0] == '0' || strings.IndexByte(".,' _", whole[head]) < 0 {
 		return false
 	}
 	mark := whole[head]
