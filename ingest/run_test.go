@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/ingest"
+	"bronzed/internal/ledger"
 	"bronzed/internal/readback"
 	"bronzed/internal/store"
 	"bronzed/schemas"
@@ -288,6 +289,26 @@ func TestALedgerThatHasLostAnEntryIsRefused(t *testing.T) {
 	r.catchUp()
 	r.expect("deleting", r.stores.Main.Delete(r.Context(), r.config().Ledger.EntryKey(2)), "<nil>")
 	r.expectError(r.tryCatchUp(), "000000000002.json is missing", "its receipt")
+}
+
+func TestStartingOnALedgerOf100000EntriesTakesAFewDozenReads(t *testing.T) {
+	r := newRig(t, 1)
+	r.catchUp()
+	cfg := r.config()
+	for last := r.last(); last.Number < 100_000; last = cfg.Ledger.Seen() {
+		must(cfg.Ledger.Append(r.Context(), cfg.Log, (&ledger.Draft{Batch: new(ledger.Batch)}).EntryAfter(last)))
+	}
+	var reads atomic.Int64
+	r.stores = faulty.Intercept(r.stores, func(_ context.Context, call faulty.Call) error {
+		if strings.HasPrefix(call.Key, "ledger/") {
+			reads.Add(1)
+		}
+		return call.Do()
+	})
+	r.catchUp()
+	if t.Log(reads.Load(), "reads"); reads.Load() > 48 {
+		t.Fail()
+	}
 }
 
 func TestAVaultServesOneLedgerOnly(t *testing.T) {

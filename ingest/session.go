@@ -139,8 +139,8 @@ func (s *session) assign(ctx context.Context, added map[string]map[int32]kgo.Off
 		return err
 	})
 	if err == nil && last.Epoch != s.epoch {
-		err = retry.Final(errNewEpoch)
-		s.abort(errNewEpoch)
+		err = errNewEpoch
+		s.abort(err)
 	}
 	if err != nil {
 		return nil, err

@@ -2,8 +2,8 @@
 # Runs Azurite, Microsoft's emulator of Azure Blob Storage, on loopback, for tests.
 set -euo pipefail
 
-# shellcheck source=scripts/store-server.sh
-source "$(dirname "${BASH_SOURCE[0]}")/store-server.sh"
+# shellcheck source=scripts/server.sh
+source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
 
 version=3.35.0
 account=bronzed
@@ -27,7 +27,7 @@ serve() {
 
 sign() { node -p 'crypto.createHmac("sha256", Buffer.from(process.argv[1], "base64")).update(process.argv[2]).digest("base64")' "$key" "$1"; }
 
-make_bucket() {
+is_ready() {
 	is_listening "$port" || return 1
 	local date api=x-ms-version:2021-08-06 signed
 	date=x-ms-date:$(LC_ALL=C date -u '+%a, %d %b %Y %T GMT')

@@ -2,8 +2,8 @@
 # Runs fake-gcs-server, an emulator of Google Cloud Storage, on loopback, for tests.
 set -euo pipefail
 
-# shellcheck source=scripts/store-server.sh
-source "$(dirname "${BASH_SOURCE[0]}")/store-server.sh"
+# shellcheck source=scripts/server.sh
+source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
 
 version=v1.56.1
 
@@ -20,7 +20,7 @@ serve() {
 		-backend filesystem -filesystem-root "$data" -log-level error
 }
 
-make_bucket() {
+is_ready() {
 	[[ $(request --header 'Content-Type: application/json' --data "{\"name\":\"$bucket\"}" "http://$address/storage/v1/b") =~ 200|409 ]]
 }
 

@@ -2,8 +2,8 @@
 # Runs SeaweedFS, a real S3 server, on loopback, for tests.
 set -euo pipefail
 
-# shellcheck source=scripts/store-server.sh
-source "$(dirname "${BASH_SOURCE[0]}")/store-server.sh"
+# shellcheck source=scripts/server.sh
+source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
 
 version=4.18
 access_key=bronzed
@@ -40,7 +40,7 @@ s3() { request --aws-sigv4 aws:amz:us-east-1:s3 --user "$access_key:$secret_key"
 
 # Once it has a volume, the master holds back writes until it is 15 seconds old.
 # The first write makes that volume, so only a second shows that it is ready.
-make_bucket() {
+is_ready() {
 	local url=http://$address/$bucket
 	[[ $(s3 --request PUT "$url") =~ 200|409 ]] || return 1
 	for _ in first second; do

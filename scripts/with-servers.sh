@@ -52,17 +52,13 @@ isolate_sdks() {
 }
 
 start() {
-	local script=$root/scripts/$1.sh prefix port address variables variable
+	local script=$root/scripts/$1.sh prefix port variables variable
 	prefix=$(tr '[:lower:]' '[:upper:]' <<<"$1")
 	port=$(free_ports)
 	export "${prefix}_PORT=$port" "${prefix}_DIR=$scratch/$1"
 	started+=("$script")
-	address=$("$script" start)
-	if [[ $1 == kafka ]]; then
-		variables=BRONZED_TEST_KAFKA=$address
-	else
-		variables=$("$script" variables)
-	fi
+	"$script" start >/dev/null
+	variables=$("$script" variables)
 	while read -r variable; do export "${variable?}"; done <<<"$variables"
 }
 

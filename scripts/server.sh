@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# The life of an object store server, shared by s3.sh, gcs.sh and azure.sh.
+# The life of a test server, shared by kafka.sh, s3.sh, gcs.sh and azure.sh.
 # Each sources this, defines these functions, and calls main:
 #
 #   find_program  sets $program, installing it if need be
 #   serve         becomes the server, with its data in $data
-#   make_bucket   makes $bucket; succeeds only once the server takes requests
-#   variables     prints NAME=value lines that lead a client to the bucket
+#   is_ready      succeeds only once the server takes requests; a store makes $bucket
+#   variables     prints NAME=value lines that lead a client to it
 
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -19,11 +19,11 @@ usage() {
 	cat <<TEXT
 usage: scripts/$name.sh start|stop|restart|kill|variables
 
-  start      start a server with an empty bucket, and print its address once it answers
+  start      start an empty server, and print its address once it answers
   stop       end the server and delete its data
   kill       end the server as a crash would, keeping its data
   restart    start the server again on its data, killing it first if it runs
-  variables  print the environment that leads a client to the bucket
+  variables  print the environment that leads a client to it
 
   $port_variable  the first of its $port_count port(s) (default $default_port)
   $dir_variable   its data, log and pid file (default .cache/$name/run-\$$port_variable)
@@ -53,7 +53,7 @@ launch() {
 	local pid=$! deadline=$((SECONDS + start_timeout_seconds))
 	echo "$pid" >"$pid_file"
 
-	until make_bucket; do
+	until is_ready; do
 		kill -0 "$pid" 2>/dev/null || fail_with_log "the server exited while starting"
 		if ((SECONDS >= deadline)); then
 			kill_server
