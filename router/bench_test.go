@@ -2,6 +2,8 @@ package router_test
 
 import (
 	"fmt"
+	"hash/crc32"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,6 +46,9 @@ func BenchmarkFanEvents(b *testing.B) {
 	for m := range messages {
 		records = append(records, router.Record{Key: m.Key, Value: m.Value, Timestamp: sentAt})
 	}
+	// A consumer gets each partition's records in a run.
+	partition := func(r router.Record) int { return int(crc32.ChecksumIEEE(r.Key) % 6) }
+	slices.SortStableFunc(records, func(a, b router.Record) int { return partition(a) - partition(b) })
 	benchmarkRoute(b, "fan_interactions", records)
 }
 

@@ -97,6 +97,18 @@ func TestFreeText(t *testing.T) {
 	}
 }
 
+// Far more values than a router remembers, each twice, and each under two kinds.
+func TestATokenDependsOnNothingThatCameBefore(t *testing.T) {
+	const values = 5000
+	var records []router.Record
+	for i := range 2 * values {
+		records = append(records, router.Record{Offset: int64(i), Value: []byte(fanEvent(fmt.Sprintf(`"email":"A-%d","phone":"A-%[1]d"`, i/2)))})
+	}
+	for i, r := range routeWith(t, contract(t, "fan_interactions"), router.Options{}, records...) {
+		equal(t, "tokens", r.text("email")+r.text("phone"), tokenOf(fmt.Sprint("a-", i/2))+tokenOf(fmt.Sprint(i/2)))
+	}
+}
+
 func TestVaultRow(t *testing.T) {
 	r := routeOne(t, "fan_interactions", "\ufeff"+fanEvent(`"session":"s1","Email":"Ann@mail.example","phone":155,"ip":"\u0031","preference":"b@c.example"`))
 	equal(t, "originals", fmt.Sprintf("%v %v %v %v", r.vault["email"], r.vault["phone"], r.vault["ip"], r.vault[schemas.Subject]), "Ann@mail.example 155 1 s1")

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+	"hash/maphash"
 	"net/netip"
 	"slices"
 	"unicode/utf8"
@@ -38,18 +39,40 @@ type Tokeniser struct {
 	normal []byte
 	finder Finder
 	sum    [sha256.Size]byte
+	seed   maphash.Seed
+	recent [recentValues]recentValue
 }
 
 // NewTokeniser returns a Tokeniser for key.
 func NewTokeniser(key []byte) *Tokeniser {
-	return &Tokeniser{mac: hmac.New(sha256.New, key), prefix: tokenPrefix + Fingerprint(key)[:keyIDLen] + "_"}
+	return &Tokeniser{seed: maphash.MakeSeed(), mac: hmac.New(sha256.New, key), prefix: tokenPrefix + Fingerprint(key)[:keyIDLen] + "_"}
 }
 
 // Append appends the token of value, which is the same for every spelling of it.
 func (t *Tokeniser) Append(dst, value []byte, kind schemas.PII) []byte {
+	dst = append(dst, t.prefix...)
+	slot := &t.recent[maphash.Bytes(t.seed, value)%recentValues]
+	if slot.kind == kind && string(slot.value[:slot.size]) == string(value) {
+		return append(dst, slot.digest[:]...)
+	}
 	t.mac.Reset()
 	t.mac.Write(t.normalise(value, kind))
-	return hex.AppendEncode(append(dst, t.prefix...), t.mac.Sum(t.sum[:0])[:digestLen/2])
+	dst = hex.AppendEncode(dst, t.mac.Sum(t.sum[:0])[:digestLen/2])
+	if len(value) <= len(slot.value) {
+		slot.kind, slot.size = kind, copy(slot.value[:], value)
+		copy(slot.digest[:], dst[len(dst)-digestLen:])
+	}
+	return dst
+}
+
+// A person's events come in bursts, and a look-up costs a tenth of an HMAC.
+const recentValues = 2048
+
+type recentValue struct {
+	kind   schemas.PII
+	size   int
+	value  [56]byte
+	digest [digestLen]byte
 }
 
 func (t *Tokeniser) normalise(value []byte, kind schemas.PII) []byte {
