@@ -19,16 +19,10 @@ var (
 	sentAt  = time.Date(2026, 3, 28, 12, 0, 0, 0, time.UTC)
 )
 
-// fatal is what testing.TB and rapid.T share.
-type fatal interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
 var catalog, catalogErr = schemas.Load("")
 
 // contract returns an embedded contract by name, or parses one.
-func contract(t fatal, nameOrYAML string) *schemas.Contract {
+func contract(t testing.TB, nameOrYAML string) *schemas.Contract {
 	t.Helper()
 	if c := catalog[nameOrYAML]; c != nil {
 		return c
@@ -58,7 +52,7 @@ func position(columns map[string]any) [2]int64 {
 	return [2]int64{columns[schemas.Offset].(int64), columns[schemas.Row].(int64)}
 }
 
-func routeWith(t fatal, c *schemas.Contract, opts router.Options, records ...router.Record) []row {
+func routeWith(t testing.TB, c *schemas.Contract, opts router.Options, records ...router.Record) []row {
 	t.Helper()
 	if opts.Key == nil {
 		opts.Key = testKey
@@ -95,12 +89,12 @@ func routeWith(t fatal, c *schemas.Contract, opts router.Options, records ...rou
 	return rows
 }
 
-func route(t fatal, nameOrYAML, message string) []row {
+func route(t testing.TB, nameOrYAML, message string) []row {
 	t.Helper()
 	return routeWith(t, contract(t, nameOrYAML), router.Options{}, router.Record{Value: []byte(message), Timestamp: sentAt})
 }
 
-func routeOne(t fatal, nameOrYAML, message string) row {
+func routeOne(t testing.TB, nameOrYAML, message string) row {
 	t.Helper()
 	rows := route(t, nameOrYAML, message)
 	if len(rows) != 1 {
@@ -137,7 +131,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 }
 
 // restore rebuilds the record that a bronze row came from.
-func restore(t fatal, r row) router.Record {
+func restore(t testing.TB, r row) router.Record {
 	t.Helper()
 	bytesOf := func(value any) []byte {
 		if text, ok := value.(string); ok {

@@ -5,15 +5,8 @@ set -euo pipefail
 # shellcheck source=scripts/server.sh
 source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
 
-version=v1.56.1
-
-install_emulator() { GOBIN=$1 go install "github.com/fsouza/fake-gcs-server@$version"; }
-
-find_program() {
-	local home=$root/.cache/gcs/fake-gcs-server-$version
-	install_once "$home" install_emulator
-	program=$home/fake-gcs-server
-}
+# As a tool of this module, it shares the build of Google's SDK with the daemon.
+find_program() { program=$(cd "$root" && go tool -n fake-gcs-server); }
 
 serve() {
 	exec "$program" -scheme http -host 127.0.0.1 -port "$port" -public-host "$address" -external-url "http://$address" \
