@@ -88,7 +88,7 @@ func TestAnInterruptedRunReportsExactlyWhatLanded(t *testing.T) {
 			ctx, interrupt := context.WithCancel(t.Context())
 			defer interrupt()
 			cluster.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-				interrupt() // with this request in flight
+				interrupt()            // with this request in flight
 				return nil, nil, false //nolint:nilnil // how kfake is told to answer as usual
 			})
 
