@@ -343,10 +343,11 @@ func TestWhatWasReadLandsEvenIfTheBrokerNeverReturns(t *testing.T) {
 	r.kafka.SessionTimeout = time.Second
 	awaitFetched := r.countFetched()
 	r.send(0, "a")
-	defer r.start()()
+	stop := r.start()
 	awaitFetched(1)
 	cluster.Close()
 	r.awaitLog("msg=landed", 1)
+	stop() // most likely while the session is still ending, which is no failure
 	r.expectLanded("0:0=a")
 }
 

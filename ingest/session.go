@@ -98,6 +98,8 @@ func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err 
 	}
 	if err := s.flush(reason); err != nil {
 		cause = err
+	} else if idle.Err() != nil && !retry.IsFinal(cause) {
+		cause = nil // whatever ended the session, all is shipped and we were to stop anyway
 	}
 	abort(nil)
 	watching.Wait()
