@@ -41,7 +41,8 @@ func (l *lane) add(block *schemas.Block) error {
 			start = end
 		}
 	}
-	return l.open.write(block, size)
+	l.open.write(block, size)
+	return nil
 }
 
 func (l *lane) startFile() error {
@@ -50,7 +51,7 @@ func (l *lane) startFile() error {
 		return err
 	}
 	b, key := l.batch, l.nextKey()
-	l.open = &fileWriter{format: l.format, key: key, sink: sink, stamp: map[string]any{
+	l.open = newFileWriter(l.format, key, sink, map[string]any{
 		schemas.Stream:     b.Origin.Stream,
 		schemas.Revision:   b.Origin.Revision,
 		schemas.Topic:      b.Origin.Topic,
@@ -58,7 +59,7 @@ func (l *lane) startFile() error {
 		schemas.BatchID:    b.ID,
 		schemas.SourceFile: key,
 		schemas.IngestedAt: b.Opened.UnixMicro(),
-	}}
+	})
 	return nil
 }
 
@@ -86,8 +87,8 @@ func (l *lane) cut() error {
 	return nil
 }
 
-// guard runs a step of writing. Arrow's writer drops some I/O errors and
-// panics on others, so the sink's own record of them comes first.
+// guard runs a step of writing. Arrow drops some I/O errors and panics on
+// others, so the sink's own record of them comes first.
 func (l *lane) guard(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -43,6 +43,9 @@ func newSink(dir string) (*sink, error) {
 	return &sink{file: file, hash: sha256.New()}, nil
 }
 
+// Tell is for arrow's page writer.
+func (s *sink) Tell() int64 { return s.size }
+
 func (s *sink) Write(p []byte) (int, error) {
 	if s.err != nil {
 		return 0, s.err

@@ -1,11 +1,13 @@
 package batcher
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v17/parquet/file"
+	"github.com/apache/arrow/go/v17/parquet/metadata"
 
 	"bronzed/schemas"
 )
@@ -18,74 +20,95 @@ type fileWriter struct {
 	stamp map[string]any
 	sink  *sink
 
-	writer     *file.Writer
+	chunks     []chunk // for each column
+	footer     *metadata.FileMetaDataBuilder
 	rows       int64
-	group      file.BufferedRowGroupWriter // nil between row groups
+	groups     int // that are in the sink
 	groupRows  int
 	groupBytes int64 // uncompressed
-	values     converter
 }
 
-func (w *fileWriter) write(block *schemas.Block, size int64) error {
-	if w.writer == nil {
-		w.writer = file.NewParquetWriter(w.sink, w.parquet.Root(), file.WithWriterProps(w.properties))
+const magic = "PAR1"
+
+func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileWriter {
+	w := &fileWriter{format: f, key: key, stamp: stamp, sink: to, footer: metadata.NewFileMetadataBuilder(f.parquet, properties, nil)}
+	w.chunks = make([]chunk, f.parquet.NumColumns())
+	shared := new(scratch)
+	for i := range w.chunks {
+		c := &w.chunks[i]
+		if c.column, c.scratch = f.parquet.Column(i), shared; hasBounds(c.column.Path()) {
+			c.bounds = new(bounds)
+		}
 	}
-	if w.group == nil {
-		w.group = w.writer.AppendBufferedRowGroup()
-	}
+	return w
+}
+
+func (w *fileWriter) write(block *schemas.Block, size int64) {
 	for i := range block.Columns {
-		column, err := w.group.Column(i)
-		if err == nil {
-			err = w.values.write(column, &block.Columns[i])
-		}
-		if err != nil {
-			return fmt.Errorf("column %s: %w", w.Schema.Field(i).Name, err)
-		}
+		w.chunks[i].add(&block.Columns[i])
 	}
 	w.rows, w.groupRows, w.groupBytes = w.rows+int64(block.Len), w.groupRows+block.Len, w.groupBytes+size
-	return nil
 }
 
-func (w *fileWriter) closeRowGroup() error {
-	for i := w.BlockColumns; i < w.Schema.NumFields(); i++ {
-		name := w.Schema.Field(i).Name
-		column, err := w.group.Column(i)
+func (w *fileWriter) closeRowGroup() (err error) {
+	if w.groups == 0 {
+		if _, err := w.sink.Write([]byte(magic)); err != nil {
+			return err
+		}
+	}
+	group, uncompressed := w.footer.AppendRowGroup(), int64(0)
+	for i := range w.chunks {
+		name, described := w.Schema.Field(i).Name, group.NextColumnChunk()
+		if i >= w.BlockColumns {
+			err = w.chunks[i].fill(w.stamp[name], w.groupRows)
+		}
 		if err == nil {
-			err = writeConstant(column, w.stamp[name], w.groupRows)
+			err = w.chunks[i].writeTo(w.sink, described)
 		}
 		if err != nil {
 			return fmt.Errorf("column %s: %w", name, err)
 		}
+		uncompressed += described.Contents().MetaData.TotalUncompressedSize
 	}
-	err := w.group.Close()
-	w.group, w.groupRows, w.groupBytes = nil, 0, 0
+	group.SetNumRows(w.groupRows)
+	err = group.Finish(uncompressed, int16(w.groups))
+	w.groups, w.groupRows, w.groupBytes = w.groups+1, 0, 0
+	return err
+}
+
+func (w *fileWriter) writeFooter() error {
+	footer, err := w.footer.Finish()
+	if err != nil {
+		return err
+	}
+	size, err := footer.WriteTo(w.sink, nil)
+	if err == nil {
+		_, err = w.sink.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), magic...))
+	}
 	return err
 }
 
 // sizeAtLeast bounds the size of the finished file from below.
 func (w *fileWriter) sizeAtLeast() int64 {
-	return w.sink.size + int64(w.writer.NumRowGroups())*w.leastFooter
+	return w.sink.size + int64(w.groups)*w.leastFooter
 }
 
 // sizeAtMost bounds it from above, were one more row group added.
 func (w *fileWriter) sizeAtMost(groupBytes int64) int64 {
-	const zstdFraming = 128                                   // it adds less than a byte in this many
-	footer := int64(w.writer.NumRowGroups()+2) * w.mostFooter // the schema takes less than a row group
+	const zstdFraming = 128                    // it adds less than a byte in this many
+	footer := int64(w.groups+2) * w.mostFooter // the schema takes less than a row group
 	return w.sink.size + groupBytes + groupBytes/zstdFraming + w.groupOverhead + footer
 }
 
 // finish closes the file, and trusts it only once its footer has been read back.
 func (w *fileWriter) finish() (*File, error) {
-	if w.group != nil {
+	if w.groupRows > 0 {
 		if err := w.closeRowGroup(); err != nil {
 			return nil, err
 		}
 	}
-	if err := w.writer.Close(); err != nil {
+	if err := w.writeFooter(); err != nil {
 		return nil, err
-	}
-	if w.sink.err != nil {
-		return nil, w.sink.err
 	}
 	reader, err := file.NewParquetReader(io.NewSectionReader(w.sink.file, 0, w.sink.size))
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/compress"
 )
 
+var codec = &zstdCodec{idle: make(chan encoder, runtime.GOMAXPROCS(0))}
+
 // Arrow's own zstd codec builds a new encoder for every page, which costs more
 // than the compression. Its registry is global and unguarded, hence init.
 func init() {
@@ -13,7 +15,7 @@ func init() {
 	if err != nil {
 		panic(err)
 	}
-	codec := &zstdCodec{Codec: stock, idle: make(chan encoder, runtime.GOMAXPROCS(0))}
+	codec.Codec = stock
 	for range cap(codec.idle) {
 		codec.idle <- nil
 	}

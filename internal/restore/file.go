@@ -84,15 +84,6 @@ func (f *File) readFooter(stored ledger.File) (err error) {
 		return err
 	}
 	f.Lane = schemas.Lane{Name: stored.Lane, Restricted: stored.InVault, Schema: schema, BlockColumns: schema.FieldIndices(schemas.Stream)[0]}
-	for i := range f.Lane.BlockColumns {
-		chunk, err := f.parquet.MetaData().RowGroup(0).ColumnChunk(i)
-		if err != nil {
-			return err
-		}
-		if chunk.HasDictionaryPage() {
-			f.Lane.Repetitive = append(f.Lane.Repetitive, schema.Field(i).Name)
-		}
-	}
 	return nil
 }
 

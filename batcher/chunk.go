@@ -1,0 +1,143 @@
+package batcher
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow/go/v17/parquet"
+	"github.com/apache/arrow/go/v17/parquet/compress"
+	"github.com/apache/arrow/go/v17/parquet/file"
+	"github.com/apache/arrow/go/v17/parquet/metadata"
+	"github.com/apache/arrow/go/v17/parquet/schema"
+
+	"bronzed/schemas"
+)
+
+// chunk is one column of the open row group. It encodes and compresses its own
+// pages, at a third of the cost of arrow's column writers, and leaves page
+// headers and metadata to arrow. Its buffers serve one row group after another.
+type chunk struct {
+	column  *schema.Column
+	scratch *scratch
+	bounds  *bounds // nil if the column has no statistics
+
+	// Texts go into the dictionary until it no longer suits them.
+	dictionary dictionary
+	fellBack   bool
+
+	// The open page, which has indices or plain values, never both.
+	defined, repeated, indices []int16
+	plain                      []byte
+
+	pages      []page
+	compressed []byte // of all pages, end to end
+}
+
+type page struct {
+	encoding                   parquet.Encoding
+	levels, size, uncompressed int
+}
+
+// scratch is where the chunks of one file put a page together.
+type scratch struct{ page, compressed []byte }
+
+// Larger pages save a few percent of the bytes, and cost far more than that in memory.
+const pageBytes = 160 << 10
+
+// add never splits its rows between pages, so no page starts within a list.
+func (c *chunk) add(from *schemas.Column) {
+	if c.usesDictionary() && !c.dictionary.suits(from) {
+		c.closePage()
+		c.fellBack = true
+	}
+	c.defined, c.repeated = append(c.defined, from.Defined...), append(c.repeated, from.Repeated...)
+	if c.usesDictionary() {
+		c.indices = c.dictionary.appendIndices(c.indices, from)
+	} else {
+		c.plain = appendPlain(c.plain, c.column.PhysicalType(), from)
+	}
+	if c.bounds != nil {
+		c.bounds.add(from)
+	}
+	if len(c.plain)+2*len(c.indices)+2*len(c.defined) >= pageBytes {
+		c.closePage()
+	}
+}
+
+func (c *chunk) usesDictionary() bool {
+	return !c.fellBack && c.column.PhysicalType() == parquet.Types.ByteArray
+}
+
+func (c *chunk) closePage() {
+	if len(c.defined) == 0 {
+		return
+	}
+	body := appendLevels(c.scratch.page[:0], c.repeated, c.column.MaxRepetitionLevel())
+	body = appendLevels(body, c.defined, c.column.MaxDefinitionLevel())
+	encoding := parquet.Encodings.Plain
+	switch {
+	case c.usesDictionary():
+		body, encoding = appendIndices(body, c.indices, len(c.dictionary.entries)), parquet.Encodings.RLEDict
+	case c.column.PhysicalType() == parquet.Types.Boolean:
+		body = appendPacked(body, c.plain, 1)
+	default:
+		body = append(body, c.plain...)
+	}
+	c.addPage(body, encoding, len(c.defined))
+	c.defined, c.repeated, c.indices, c.plain = c.defined[:0], c.repeated[:0], c.indices[:0], c.plain[:0]
+}
+
+func (c *chunk) addPage(body []byte, encoding parquet.Encoding, levels int) {
+	s := c.scratch
+	s.page, s.compressed = body, codec.EncodeLevel(s.compressed, body, 0)
+	c.compressed = append(c.compressed, s.compressed...)
+	c.pages = append(c.pages, page{encoding, levels, len(s.compressed), len(body)})
+}
+
+// fill gives every row one string or int64, at a cost that does not grow with the rows.
+func (c *chunk) fill(value any, rows int) error {
+	d := &c.dictionary
+	switch v := value.(type) {
+	case string:
+		d.page = appendText(d.page, []byte(v))
+	case int64:
+		d.page = binary.LittleEndian.AppendUint64(d.page, uint64(v))
+	default:
+		return fmt.Errorf("no way to write a constant %T", value)
+	}
+	d.entries = append(d.entries, entry{})
+	const width = 1
+	c.addPage(appendRepeat(append(c.scratch.page[:0], width), 0, rows, width), parquet.Encodings.RLEDict, rows)
+	return nil
+}
+
+// writeTo writes the chunk, and empties it.
+func (c *chunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataBuilder) error {
+	c.closePage()
+	pager, err := file.NewPageWriter(to, compress.Codecs.Zstd, 0, described, 0, 0, memory.DefaultAllocator, false, nil, nil)
+	if err != nil {
+		return err
+	}
+	hasDictionary := slices.ContainsFunc(c.pages, func(p page) bool { return p.encoding == parquet.Encodings.RLEDict })
+	if d := &c.dictionary; hasDictionary {
+		_, err = pager.WriteDictionaryPage(file.NewDictionaryPage(memory.NewBufferBytes(d.page), int32(len(d.entries)), parquet.Encodings.Plain))
+	}
+	for rest, i := c.compressed, 0; i < len(c.pages) && err == nil; i++ {
+		p := c.pages[i]
+		_, err = pager.WriteDataPage(file.NewDataPageV1(memory.NewBufferBytes(rest[:p.size]), int32(p.levels),
+			p.encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(p.uncompressed)))
+		rest = rest[p.size:]
+	}
+	if err != nil {
+		return err
+	}
+	if c.bounds != nil {
+		described.SetStats(c.bounds.take(c.column.PhysicalType()))
+	}
+	err = pager.Close(hasDictionary, hasDictionary && c.fellBack)
+	c.dictionary.reset()
+	c.fellBack, c.pages, c.compressed = false, c.pages[:0], c.compressed[:0]
+	return err
+}

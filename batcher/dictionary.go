@@ -1,0 +1,80 @@
+package batcher
+
+import (
+	"hash/maphash"
+	"math"
+
+	"bronzed/schemas"
+)
+
+// dictionary numbers the distinct texts of a column chunk. Unlike a Go map it
+// holds no pointers and allocates nothing for a new text.
+type dictionary struct {
+	page    []byte  // the texts, as a PLAIN page
+	entries []entry // in the order of page
+	slots   []int16 // open addressing: an entry's number plus one, or 0
+	lookups int
+}
+
+type entry struct {
+	start, end, hash uint32
+}
+
+const (
+	maxDictionaryLen   = math.MaxInt16 - 1
+	maxDictionaryBytes = 1 << 20 // where other writers stop too
+	// A dictionary is given this many texts, or bytes, to show that they repeat.
+	trialTexts, trialBytes = 2000, 128 << 10
+)
+
+var seed = maphash.MakeSeed()
+
+// suits reports whether the dictionary has paid so far, and surely has room for more.
+func (d *dictionary) suits(more *schemas.Column) bool {
+	tried := d.lookups >= trialTexts || len(d.page) >= trialBytes
+	return (!tried || len(d.entries) <= d.lookups*3/4) &&
+		len(d.entries)+len(more.Ends) <= maxDictionaryLen && len(d.page)+len(more.Bytes) <= maxDictionaryBytes
+}
+
+func (d *dictionary) appendIndices(dst []int16, from *schemas.Column) []int16 {
+	d.lookups += len(from.Ends)
+	start := 0
+	for _, end := range from.Ends {
+		dst, start = append(dst, d.index(from.Bytes[start:end])), end
+	}
+	return dst
+}
+
+func (d *dictionary) index(text []byte) int16 {
+	if 4*len(d.entries) >= len(d.slots) {
+		d.grow()
+	}
+	hash, mask := uint32(maphash.Bytes(seed, text)), uint32(len(d.slots)-1)
+	at := hash & mask
+	for ; d.slots[at] != 0; at = (at + 1) & mask {
+		if e := &d.entries[d.slots[at]-1]; e.hash == hash && string(d.page[e.start:e.end]) == string(text) {
+			return d.slots[at] - 1
+		}
+	}
+	d.page = appendText(d.page, text)
+	d.entries = append(d.entries, entry{uint32(len(d.page) - len(text)), uint32(len(d.page)), hash})
+	d.slots[at] = int16(len(d.entries))
+	return d.slots[at] - 1
+}
+
+func (d *dictionary) grow() {
+	d.slots = make([]int16, max(64, 2*len(d.slots)))
+	mask := uint32(len(d.slots) - 1)
+	for i, e := range d.entries {
+		at := e.hash & mask
+		for d.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		d.slots[at] = int16(i + 1)
+	}
+}
+
+func (d *dictionary) reset() {
+	clear(d.slots)
+	*d = dictionary{page: d.page[:0], entries: d.entries[:0], slots: d.slots}
+}
