@@ -3,6 +3,7 @@ package pii
 import (
 	"bytes"
 	"encoding/hex"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -32,14 +33,9 @@ type Finder struct {
 // Find returns what is in text, in order. The result is valid until the next call.
 func (f *Finder) Find(text []byte) []Found {
 	f.found = f.found[:0]
-	signed, disguised := false, false
-	for _, b := range text {
-		signed = signed || b == '@' || b == '+' || b == '%' || b == 0xef
-		disguised = disguised || b == '%' || b >= utf8.RuneSelf
-	}
 	switch {
-	case !signed:
-	case !disguised:
+	case !hasSign(text):
+	case !slices.ContainsFunc(text, func(b byte) bool { return b == '%' || b >= utf8.RuneSelf }):
 		f.search(text)
 	default:
 		f.unmask(text)
@@ -49,6 +45,15 @@ func (f *Finder) Find(text []byte) []Found {
 		}
 	}
 	return f.found
+}
+
+func hasSign(text []byte) bool {
+	for i := range len(Signs) {
+		if bytes.IndexByte(text, Signs[i]) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *Finder) search(text []byte) {

@@ -56,7 +56,7 @@ func (s *Scanner) hide(at, depth int, kind schemas.PII) (end, edit int) {
 // text reads a string, and hides the addresses and phone numbers in it.
 func (s *Scanner) text(at int) (end int, escaped bool) {
 	end, seen := s.quoted(at)
-	if seen&(hasSign|hasEscape) != 0 && s.tokens != nil && !s.hidden {
+	if seen&hasSign != 0 && s.tokens != nil && !s.hidden {
 		s.scrub(at+1, end-1)
 	}
 	return end, seen&hasEscape != 0

@@ -11,7 +11,7 @@ type key struct {
 	spelling   string // as sent, with its quotes
 	hasAddress bool
 	name       *name
-	next       *key // the key that followed it last time
+	next       [2]*key // the keys that followed it, the latest first
 }
 
 // name is a key as a reader of the stored JSON sees it. Several spellings may share one.
@@ -41,29 +41,46 @@ func (t *keyTable) trim() {
 }
 
 func (s *Scanner) key(at int) (k *key, end int) {
-	// Keys mostly come in the order they came before, and one comparison is
-	// much cheaper than scanning and hashing.
-	if k = s.keys.previous.next; k != nil {
-		end = at + len(k.spelling)
-	}
-	if k == nil || end > len(s.src) || string(s.src[at:end]) != k.spelling {
-		if !has(s.src, at, '"') {
-			return nil, s.expected(at, "a key in double quotes")
-		}
-		if end, _ = s.quoted(at); end == failed {
+	// Keys mostly come in an order that they came in before, and a comparison
+	// is much cheaper than scanning and hashing.
+	next := &s.keys.previous.next
+	switch {
+	case next[0].isAt(s.src, at):
+		k = next[0]
+	case next[1].isAt(s.src, at):
+		k = next[1]
+	default:
+		if k = s.lookUp(at); k == nil {
 			return nil, failed
 		}
-		if k = s.keys.bySpelling[string(s.src[at:end])]; k == nil {
-			k = s.learn(s.src[at:end])
-		}
-		s.keys.previous.next = k
+		next[0], next[1] = k, next[0]
 	}
+	end = at + len(k.spelling)
 	s.keys.previous = k
 	s.open = append(s.open, k)
 	if k.hasAddress && !s.hidden {
 		s.scrub(at+1, end-1)
 	}
 	return k, end
+}
+
+func (k *key) isAt(src []byte, at int) bool {
+	return k != nil && len(src)-at >= len(k.spelling) && string(src[at:at+len(k.spelling)]) == k.spelling
+}
+
+func (s *Scanner) lookUp(at int) *key {
+	if !has(s.src, at, '"') {
+		s.expected(at, "a key in double quotes")
+		return nil
+	}
+	end, _ := s.quoted(at)
+	if end == failed {
+		return nil
+	}
+	if k := s.keys.bySpelling[string(s.src[at:end])]; k != nil {
+		return k
+	}
+	return s.learn(s.src[at:end])
 }
 
 func (s *Scanner) learn(quoted []byte) *key {

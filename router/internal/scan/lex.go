@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -8,35 +10,39 @@ import (
 	"bronzed/router/internal/reject"
 )
 
-// What a byte in a string calls for.
+// What a string has in it.
 const (
-	stops   = 1 << iota // a quote, a backslash, a control or a non-ASCII byte
-	hasSign             // it may be part of an address or a phone number
+	hasSign = 1 << iota // a byte, or an escape, that may be part of an address or a phone number
 	hasEscape
 )
 
-var classOf = func() (classes [256]uint8) {
-	for b := range classes {
-		if b == '"' || b == '\\' || b < ' ' || b >= utf8.RuneSelf {
-			classes[b] = stops
+// skipOrdinary steps, eight bytes at a time, over what needs no second look:
+// printable ASCII but for quotes, backslashes and pii.Signs. It may stop short.
+func skipOrdinary(src []byte, at int) int {
+	const each = 0x0101010101010101
+	for ; at+8 <= len(src); at += 8 {
+		// A byte that is less than what is taken from it gets its top bit set.
+		w := binary.LittleEndian.Uint64(src[at:])
+		controlOrQuote := (w ^ each*2) - each*0x21 // the XOR swaps a quote with a space
+		special := ((w ^ each*'\\') - each) | ((w ^ each*'@') - each) | ((w ^ each*'%') - each) | ((w ^ each*'+') - each)
+		if found := (w | controlOrQuote | special) & (each * 0x80); found != 0 {
+			return at + bits.TrailingZeros64(found)/8
 		}
 	}
+	return at
+}
+
+var isSign = func() (signs [256]bool) {
 	for _, b := range []byte(pii.Signs) {
-		classes[b] |= hasSign
+		signs[b] = true
 	}
-	return classes
+	return signs
 }()
 
 // quoted validates the string whose opening quote is at at, and says what is in it.
 func (s *Scanner) quoted(at int) (end int, seen uint8) {
 	src := s.src
-	for at++; at < len(src); {
-		class := classOf[src[at]]
-		seen |= class
-		if class&stops == 0 {
-			at++
-			continue
-		}
+	for at = skipOrdinary(src, at+1); at < len(src); at = skipOrdinary(src, at) {
 		switch b := src[at]; {
 		case b == '"':
 			return at + 1, seen
@@ -48,12 +54,17 @@ func (s *Scanner) quoted(at int) (end int, seen uint8) {
 			if utf16.IsSurrogate(r) {
 				return s.fail(reject.BadEncoding, "the escape at byte %d is half of a surrogate pair", at), 0
 			}
-			at, seen = at+size, seen|hasEscape
+			if at, seen = at+size, seen|hasEscape; size > 2 {
+				seen |= hasSign
+			}
 		case b < ' ':
 			return s.expected(at, "a control character to be escaped"), 0
 		default:
-			_, size := utf8.DecodeRune(src[at:])
-			if size == 1 {
+			if isSign[b] {
+				seen |= hasSign
+			}
+			r, size := utf8.DecodeRune(src[at:])
+			if r == utf8.RuneError && size == 1 {
 				return s.fail(reject.BadEncoding, "the text is not valid UTF-8 at byte %d", at), 0
 			}
 			at += size

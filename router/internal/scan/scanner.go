@@ -46,8 +46,7 @@ type Value struct {
 	// Edit is the index in Edits of the token that stands for all of the value, or -1.
 	Edit int
 
-	rank int
-	sent []byte
+	rank, sentStart, sentEnd int
 }
 
 // Edit records that JSON[At:At+Len] stands where the message had Was.
@@ -153,36 +152,39 @@ func (s *Scanner) object(at, depth int) int {
 
 // member reads the value of key k.
 func (s *Scanner) member(k *key, at, depth int) int {
-	v := Value{Start: s.shifted(at), Edit: -1, rank: k.Rank}
-	var end int
+	start, end, edit, escaped := s.shifted(at), 0, -1, false
 	switch kind := s.personalKind(k, depth); {
 	case kind != "":
-		end, v.Edit = s.hide(at, depth, kind)
-		v.Escaped = v.Edit < 0
+		end, edit = s.hide(at, depth, kind)
+		escaped = edit < 0
 	case has(s.src, at, '"'):
-		end, v.Escaped = s.text(at)
+		end, escaped = s.text(at)
 	default:
 		end = s.value(at, depth)
 	}
 	if end == failed || depth > 1 || k.Field < 0 || s.src[at] == 'n' {
 		return end
 	}
-
-	v.End, v.sent = s.shifted(end), s.src[at:end]
-	switch held := &s.Values[k.Field]; {
-	case held.End == 0 || v.outranks(held):
-		*held = v
-	case !held.outranks(&v) && !bytes.Equal(v.sent, held.sent):
-		held.Conflict = true
+	if v := &s.Values[k.Field]; v.End == 0 || s.contest(v, k.Rank, s.src[at:end]) {
+		v.Start, v.End, v.Escaped, v.Conflict, v.Edit = start, s.shifted(end), escaped, false, edit
+		v.rank, v.sentStart, v.sentEnd = k.Rank, at, end
 	}
 	return end
 }
 
-func (v *Value) outranks(other *Value) bool {
-	if v.rank == other.rank {
-		return string(v.sent) != `""` && string(other.sent) == `""`
+// contest reports whether a second value for a field takes the place of the first.
+func (s *Scanner) contest(held *Value, rank int, sent []byte) bool {
+	first := s.src[held.sentStart:held.sentEnd]
+	switch {
+	case rank != held.rank:
+		return rank < held.rank
+	case bytes.Equal(sent, first) || string(sent) == `""`:
+		return false
+	case string(first) == `""`:
+		return true
 	}
-	return v.rank < other.rank
+	held.Conflict = true
+	return false
 }
 
 func (s *Scanner) array(at, depth int) int {
