@@ -115,6 +115,7 @@ func (c *chunk) fill(value any, rows int) error {
 
 // writeTo writes the chunk, and empties it.
 func (c *chunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataBuilder) error {
+	c.fellBack = c.fellBack || len(c.dictionary.entries) == 0 // NULLs alone need no dictionary page
 	c.closePage()
 	pager, err := file.NewPageWriter(to, compress.Codecs.Zstd, 0, described, 0, 0, memory.DefaultAllocator, false, nil, nil)
 	if err != nil {

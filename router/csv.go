@@ -44,11 +44,19 @@ func (r *Router) routeDump(dialect *schemas.Dialect) *reject.Fault {
 	return nil
 }
 
+// opener is what stands before a column's cells in JSON.
+type opener struct {
+	name string
+	json []byte
+}
+
 func (r *Router) asObject(row *dump.Row) []byte {
 	object := r.rowJSON[:0]
 	for i, text := range row.Cells {
-		object = scan.AppendQuoted(append(object, "{,"[min(i, 1)]), []byte(row.Names[i]))
-		object = scan.AppendQuoted(append(object, ':'), text)
+		if name := row.Names[i]; i == len(r.openers) || r.openers[i].name != name {
+			r.openers = append(r.openers[:i], opener{name, append(scan.AppendQuoted([]byte{"{,"[min(i, 1)]}, []byte(name)), ':')})
+		}
+		object = scan.AppendQuoted(append(object, r.openers[i].json...), text)
 	}
 	r.rowJSON = append(object, '}')
 	return r.rowJSON

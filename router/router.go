@@ -85,6 +85,7 @@ type Router struct {
 	problems [][]byte
 	scratch  []byte // holds what values point to, if it is not in the row's JSON
 	rowJSON  []byte
+	openers  []opener
 	edits    []byte
 }
 

@@ -58,10 +58,10 @@ func trimSpaces(text []byte) []byte {
 }
 
 func cutSixtieths(text []byte) (n int, rest []byte, ok bool) {
-	if len(text) < 3 || text[0] != ':' || leadingDigits(text[1:]) != 2 {
+	if len(text) < 3 || text[0] != ':' || twoDigits(text[1:]) < 0 || len(text) > 3 && isDigit(text[3]) {
 		return 0, text, false
 	}
-	return atoi(text[1:3]), text[3:], true
+	return twoDigits(text[1:]), text[3:], true
 }
 
 func cutMeridiem(hour int, text []byte) (hour24 int, rest []byte, ok bool) {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"bronzed/schemas"
@@ -60,11 +61,13 @@ type scaled struct {
 // The upper half and the lower half of 10^38.
 const limitHi, limitLo = 0x4b3b4ca85a86c47a, 0x098a224000000000
 
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+
 // scale returns plain × 10^places, rounded, if that has at most 38 digits.
 func scale(plain []byte, places int) (v scaled, ok bool) {
 	plain, v.negative = bytes.CutPrefix(plain, []byte("-"))
 	kept := leadingDigits(plain) + places // how many digits end up before the point
-	if e := bytes.IndexAny(plain, "eE"); e >= 0 {
+	if e := slices.IndexFunc(plain, startsExponent); e >= 0 {
 		// Out of range, ParseInt gives the nearest value, which is as good.
 		power, _ := strconv.ParseInt(string(plain[e+1:]), 10, 32)
 		plain, kept = plain[:e], kept+int(power)
@@ -81,8 +84,9 @@ func scale(plain []byte, places int) (v scaled, ok bool) {
 		v.rounded = v.rounded || kept <= 0 && b != '0'
 		kept--
 	}
-	for ; kept > 0 && v.hi|v.lo != 0; kept-- {
-		if !v.multiplyAdd(10, 0) {
+	for kept > 0 && v.hi|v.lo != 0 {
+		zeros := min(kept, len(powersOfTen)-1)
+		if kept -= zeros; !v.multiplyAdd(powersOfTen[zeros], 0) {
 			return v, false
 		}
 	}

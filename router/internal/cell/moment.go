@@ -109,11 +109,14 @@ func IsMoment(text []byte) bool {
 
 // readISO is the short way for what nearly all producers send.
 func readISO(text []byte) (m Moment, ok bool) {
-	if len(text) < len(time.DateOnly) || leadingDigits(text) != 4 || text[4] != '-' ||
-		leadingDigits(text[5:]) != 2 || text[7] != '-' || leadingDigits(text[8:]) != 2 {
+	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return m, false
 	}
-	days, valid := daysSince1970(atoi(text[:4]), atoi(text[5:7]), atoi(text[8:10]))
+	century, year, month, day := twoDigits(text), twoDigits(text[2:]), twoDigits(text[5:]), twoDigits(text[8:])
+	if century|year|month|day < 0 {
+		return m, false
+	}
+	days, valid := daysSince1970(100*century+year, month, day)
 	m, ok = readClock(text[10:])
 	m.wall += days * microsPerDay
 	return m, ok && valid

@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -38,6 +39,9 @@ func IsNumber(text []byte) bool {
 // Plain appends to dst the number that text stands for, written with only a
 // sign, digits, a point and an exponent.
 func Plain(dst, text []byte, mark Choice) ([]byte, *Fault) {
+	if comma, settled := mark.Settled(); settled && !comma && len(text) <= maxNumberBytes && IsPlain(text) {
+		return append(dst, text...), nil
+	}
 	n, ok := splitNumber(text)
 	if !ok {
 		return dst, NotNumber
@@ -47,7 +51,7 @@ func Plain(dst, text []byte, mark Choice) ([]byte, *Fault) {
 		return dst, NotNumber
 	}
 	decimal := byte('.')
-	if bytes.ContainsAny(n.digits, ".,") {
+	if slices.ContainsFunc(n.digits, isMark) {
 		second, fault := mark.pick(point, comma, ambiguousNumber, otherDecimalMark)
 		if fault != nil {
 			return dst, fault
@@ -71,7 +75,9 @@ func Plain(dst, text []byte, mark Choice) ([]byte, *Fault) {
 
 // IsPlain reports whether text is digits with at most a minus and one point.
 func IsPlain(text []byte) bool {
-	text = bytes.TrimPrefix(text, []byte("-"))
+	if len(text) > 0 && text[0] == '-' {
+		text = text[1:]
+	}
 	n := leadingDigits(text)
 	return n > 0 && (n == len(text) || text[n] == '.' && n+1+leadingDigits(text[n+1:]) == len(text))
 }
@@ -86,6 +92,9 @@ type number struct {
 func splitNumber(text []byte) (n number, ok bool) {
 	if len(text) > maxNumberBytes {
 		return n, false
+	}
+	if IsPlain(text) {
+		return number{negative: text[0] == '-', digits: trimSign(text)}, true
 	}
 	text = Westernise(text)
 	start, end := 0, len(text)
@@ -109,7 +118,7 @@ func splitNumber(text []byte) (n number, ok bool) {
 		after = bytes.TrimLeft(after[1:], "-")
 	}
 	n.digits = text[start:end]
-	if e := bytes.IndexAny(n.digits, "eE"); e >= 0 {
+	if e := slices.IndexFunc(n.digits, startsExponent); e >= 0 {
 		n.digits, n.exponent = n.digits[:e], n.digits[e:]
 		if power := trimSign(n.exponent[1:]); len(power) == 0 || leadingDigits(power) != len(power) {
 			return n, false
@@ -123,6 +132,8 @@ func splitNumber(text []byte) (n number, ok bool) {
 }
 
 func isMark(b byte) bool { return b == '.' || b == ',' }
+
+func startsExponent(b byte) bool { return b|0x20 == 'e' }
 
 func trimSign(text []byte) []byte {
 	if len(text) > 0 && (text[0] == '+' || text[0] == '-') {

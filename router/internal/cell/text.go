@@ -71,6 +71,14 @@ func leadingDigits(text []byte) int {
 	return n
 }
 
+// twoDigits reads the start of text, or returns -1.
+func twoDigits(text []byte) int {
+	if !isDigit(text[0]) || !isDigit(text[1]) {
+		return -1
+	}
+	return int(text[0]-'0')*10 + int(text[1]-'0')
+}
+
 func atoi(digits []byte) int {
 	n := 0
 	for _, d := range digits {

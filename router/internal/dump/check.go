@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"bronzed/router/internal/cell"
 	"bronzed/router/internal/reject"
@@ -65,23 +67,39 @@ func (d *Dump) isTotal(r *row, h *header) bool {
 			continue
 		}
 		if text := h.value(r, i); len(text) > 0 {
-			firstWord, _, several := bytes.Cut(text, []byte(" "))
-			if d.isTotalLabel(text) || several && d.isTotalLabel(text[bytes.LastIndexByte(text, ' ')+1:]) {
+			space := bytes.IndexByte(text, ' ')
+			if d.isTotalLabel(text) || space >= 0 && d.isTotalLabel(text[bytes.LastIndexByte(text, ' ')+1:]) {
 				return true
 			}
-			texts, startsWithLabel = texts+1, startsWithLabel || several && d.isTotalLabel(firstWord)
+			texts, startsWithLabel = texts+1, startsWithLabel || space >= 0 && d.isTotalLabel(text[:space])
 		}
 	}
 	return startsWithLabel && texts == 1
 }
 
 func (d *Dump) isTotalLabel(text []byte) bool {
+	if len(text) > 0 && !d.startsLabel[text[0]] {
+		return false
+	}
 	for _, label := range d.dialect.TotalLabels {
 		if len(text) == len(label) && bytes.EqualFold(text, []byte(label)) {
 			return true
 		}
 	}
 	return false
+}
+
+// firstBytes marks the bytes that the labels can start with, in any letter case.
+func firstBytes(labels []string) (marked [256]bool) {
+	for _, label := range labels {
+		first, _ := utf8.DecodeRuneInString(label)
+		for r := unicode.SimpleFold(first); ; r = unicode.SimpleFold(r) {
+			if marked[string(r)[0]] = true; r == first {
+				break
+			}
+		}
+	}
+	return marked
 }
 
 // mayBeShifted reports whether an unquoted separator may have cut a cell in two.

@@ -105,7 +105,10 @@ func (d *Dump) isWholeRow(line []byte, h *header) bool {
 
 // hasValue reports whether any cell is a number or a date, as no header's is.
 func hasValue(cells [][]byte) bool {
-	return slices.ContainsFunc(cells, cell.IsPlain) || slices.ContainsFunc(cells, func(text []byte) bool {
+	likeliest := func(text []byte) bool {
+		return len(text) > 0 && text[0]-'0' < 10 && (cell.IsPlain(text) || cell.IsNumber(text))
+	}
+	return slices.ContainsFunc(cells, likeliest) || slices.ContainsFunc(cells, func(text []byte) bool {
 		text = cell.Trim(text)
 		return cell.IsNumber(text) || cell.IsMoment(text)
 	})

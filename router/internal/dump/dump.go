@@ -42,6 +42,7 @@ type Dump struct {
 	hasPII       bool
 	maxColumns   int
 	namesForSure int // a header needs this many names, and a row this many cells
+	startsLabel  [256]bool
 
 	separator byte
 	bodyStart int // after any sep= line
@@ -65,6 +66,7 @@ func Open(c *schemas.Contract, dialect *schemas.Dialect, message []byte, sent ti
 	d := &Dump{
 		decoded: decode(message, dialect), contract: c, dialect: dialect,
 		hasPII: c.HasPII(), maxColumns: maxColumns, namesForSure: max(2, len(requiredFields(c))),
+		startsLabel: firstBytes(dialect.TotalLabels),
 	}
 	if format := binaryFormat(message, d.text); format != "" {
 		return nil, &reject.Fault{Reason: reject.NotCSV, Detail: "the message is " + format + "; send it as CSV text"}
