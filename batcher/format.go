@@ -1,8 +1,6 @@
 package batcher
 
 import (
-	"sync"
-
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
@@ -16,7 +14,6 @@ import (
 type format struct {
 	schemas.Lane
 	parquet *schema.Schema
-	spare   sync.Pool // of *[]chunk, from finished files
 	// What a row group takes besides its values: in the footer, which the writer
 	// does not tell until it is too late; and for page headers and the stamp.
 	leastFooter, mostFooter, groupOverhead int64

@@ -32,10 +32,6 @@ const magic = "PAR1"
 
 func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileWriter {
 	w := &fileWriter{format: f, key: key, stamp: stamp, sink: to, footer: metadata.NewFileMetadataBuilder(f.parquet, properties, nil)}
-	if spare, ok := f.spare.Get().(*[]chunk); ok {
-		w.chunks = *spare
-		return w
-	}
 	shared := new(scratch)
 	for i := range f.parquet.NumColumns() {
 		c := chunk{column: f.parquet.Column(i), scratch: shared}
@@ -121,7 +117,6 @@ func (w *fileWriter) finish() (*File, error) {
 	if reader.NumRows() != w.rows {
 		return nil, fmt.Errorf("the footer counts %d rows, but %d were written", reader.NumRows(), w.rows)
 	}
-	w.spare.Put(new(w.chunks))
 	return &File{
 		Lane: w.Name, Restricted: w.Restricted, Key: w.key, Rows: w.rows,
 		Bytes: w.sink.size, SHA256: hex.EncodeToString(w.sink.hash.Sum(nil)), sink: w.sink,

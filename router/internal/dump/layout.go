@@ -26,7 +26,7 @@ func (d *Dump) findLayout() *reject.Fault {
 		s := d.splitter(separator)
 		for range maxTitleRows {
 			r := s.next()
-			if r == nil {
+			if r == nil || best.suffices && r.start > best.start {
 				break
 			}
 			c := d.asCandidate(r)
