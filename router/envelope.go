@@ -11,6 +11,7 @@ import (
 
 	"bronzed/router/internal/pii"
 	"bronzed/router/internal/scan"
+	"bronzed/schemas"
 )
 
 // envelope is the key and the headers of the record in hand, as stored.
@@ -62,17 +63,21 @@ func (r *Router) keptHeaders() []Header {
 	return kept
 }
 
-func (r *Router) addEnvelope(row *columns, key, headers []byte) {
-	row.next().AppendInt(int64(r.record.Partition))
-	row.next().AppendInt(r.record.Offset)
-	row.next().AppendInt(int64(r.row))
-	if r.record.Timestamp.IsZero() {
-		row.next().AppendNull()
+// envelopeColumns end every row.
+type envelopeColumns [6]schemas.Column
+
+func (e *envelopeColumns) add(record *Record, number int, key, headers []byte) {
+	partition, offset, row, timestamp := &e[0], &e[1], &e[2], &e[3]
+	partition.AppendInt(int64(record.Partition))
+	offset.AppendInt(record.Offset)
+	row.AppendInt(int64(number))
+	if record.Timestamp.IsZero() {
+		timestamp.AppendNull()
 	} else {
-		row.next().AppendInt(r.record.Timestamp.UnixMicro())
+		timestamp.AppendInt(record.Timestamp.UnixMicro())
 	}
-	row.next().AppendBytes(key)
-	row.next().AppendBytes(headers)
+	e[4].AppendBytes(key)
+	e[5].AppendBytes(headers)
 }
 
 // appendHeaders writes a list, since headers have an order and may repeat:

@@ -170,20 +170,11 @@ func (r *Router) addErased() {
 
 // AppendErased adds such a row to a block of the quarantine lane.
 func AppendErased(block *schemas.Block, partition int32, offset int64, number int) {
-	block.Len++
-	row := columns{all: block.Columns}
-	row.next().AppendBytes([]byte(ErasedReason))
-	row.next().AppendNull()
-	row.next().AppendBytes([]byte("the row was erased"))
-	for range 3 { // payload, header, dialect
-		row.next().AppendNull()
+	own, envelope := newRow(block)
+	for i, value := range [][]byte{[]byte(ErasedReason), nil, []byte("the row was erased"), nil, nil, nil} {
+		own[i].AppendBytes(value)
 	}
-	row.next().AppendInt(int64(partition))
-	row.next().AppendInt(offset)
-	row.next().AppendInt(int64(number))
-	for row.at < len(row.all) {
-		row.next().AppendNull()
-	}
+	envelope.add(&Record{Partition: partition, Offset: offset}, number, nil, nil)
 }
 
 // Hide returns a value as bronze has it: a token if it is of a personal kind,

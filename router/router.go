@@ -120,7 +120,7 @@ func New(c *schemas.Contract, opts Options) (*Router, error) {
 	}
 	r.scanner = scan.New(c, r.tokens, r.limits.Nesting)
 	for i, field := range c.Fields {
-		if field.PII != "" {
+		if r.values[i].kind = kindOf[field.Type]; field.PII != "" {
 			r.personal = append(r.personal, i)
 		}
 	}

@@ -10,21 +10,11 @@ import (
 	"bronzed/schemas"
 )
 
-// columns fills a row from left to right, in the order of its lane's schema.
-type columns struct {
-	all []schemas.Column
-	at  int
-}
-
-func (c *columns) next() *schemas.Column {
-	c.at++
-	return &c.all[c.at-1]
-}
-
-func (r *Router) newRow(lane int) columns {
-	block := &r.out.Lanes[lane]
+// newRow returns a lane's own columns and the envelope's, in the order of its schema. Each must get a value.
+func newRow(block *schemas.Block) (own []schemas.Column, envelope *envelopeColumns) {
 	block.Len++
-	return columns{all: block.Columns}
+	first := len(block.Columns) - len(envelope)
+	return block.Columns[:first], (*envelopeColumns)(block.Columns[first:])
 }
 
 // addRow lands the values in hand, with a vault row if anything was removed.
@@ -47,45 +37,46 @@ func (r *Router) addRow(lane int, rawJSON []byte, edits []scan.Edit) *reject.Fau
 		return tooLarge("row", size, "limits.row_size")
 	}
 
-	row := r.newRow(lane)
-	r.problems = r.problems[:0]
-	for i := range r.values {
-		v, field := &r.values[i], &r.contract.Fields[i]
-		v.appendTo(row.next(), field.Type)
-		if v.fault != nil {
-			r.problems = append(r.problems, []byte(field.Name))
-		}
-	}
-	row.next().AppendBytes(rawJSON)
-	if len(r.problems) > 0 {
-		row.next().AppendList(r.problems)
-	} else {
-		row.next().AppendList(nil)
-	}
+	own, envelope := newRow(&r.out.Lanes[lane])
+	r.addValues(own[:len(r.values)])
+	own = own[len(r.values):]
+	raw, problems, tombstone := &own[0], &own[1], &own[2]
+	raw.AppendBytes(rawJSON)
+	problems.AppendList(r.problems)
 	if rawJSON == nil {
-		row.next().AppendInt(1)
+		tombstone.AppendInt(1)
 	} else {
-		row.next().AppendInt(0)
+		tombstone.AppendInt(0)
 	}
-	r.addEnvelope(&row, r.envelope.key, r.envelope.headers)
+	envelope.add(r.record, r.row, r.envelope.key, r.envelope.headers)
 	r.endRow(2 * size) // the typed columns repeat much of the JSON
 	return nil
 }
 
-func (v *value) appendTo(column *schemas.Column, t schemas.Type) {
-	switch {
-	case t == schemas.List && v.present:
-		column.AppendList(v.list)
-	case t == schemas.List:
-		column.AppendList(nil)
-	case !v.present:
-		column.AppendNull()
-	case t == schemas.String || t == schemas.Code || t == schemas.Decimal:
-		column.AppendBytes(v.bytes)
-	case t == schemas.Float:
-		column.AppendFloat(v.float)
-	default:
-		column.AppendInt(v.number)
+// addValues fills the typed columns, and lists the problems.
+func (r *Router) addValues(columns []schemas.Column) {
+	values := r.values[:len(columns)]
+	r.problems = nil
+	for i := range columns {
+		switch v, column := &values[i], &columns[i]; {
+		case !v.present:
+			if v.kind == asList {
+				column.AppendList(nil)
+			} else {
+				column.AppendNull()
+			}
+			if v.fault != nil {
+				r.problems = append(r.problems, []byte(r.contract.Fields[i].Name))
+			}
+		case v.kind >= asDecimal:
+			column.AppendBytes(v.bytes)
+		case v.kind == asInt:
+			column.AppendInt(v.number)
+		case v.kind == asFloat:
+			column.AppendFloat(v.float)
+		default:
+			column.AppendList(v.list)
+		}
 	}
 }
 
@@ -130,18 +121,15 @@ func (r *Router) addQuarantined(fault *reject.Fault, payload, csvHeader, csvDial
 		r.addErased()
 		return
 	}
-	row := r.newRow(len(r.out.Lanes) - 1)
-	row.next().AppendBytes([]byte(fault.Reason))
-	if fault.Field == "" {
-		row.next().AppendNull()
-	} else {
-		row.next().AppendBytes([]byte(fault.Field))
+	var field []byte
+	if fault.Field != "" {
+		field = []byte(fault.Field)
 	}
-	row.next().AppendBytes([]byte(fault.Detail))
-	row.next().AppendBytes(payload)
-	row.next().AppendBytes(csvHeader)
-	row.next().AppendBytes(csvDialect)
-	r.addEnvelope(&row, r.record.Key, r.envelope.sentHeaders)
+	own, envelope := newRow(&r.out.Lanes[len(r.out.Lanes)-1])
+	for i, value := range [][]byte{[]byte(fault.Reason), field, []byte(fault.Detail), payload, csvHeader, csvDialect} {
+		own[i].AppendBytes(value)
+	}
+	envelope.add(r.record, r.row, r.record.Key, r.envelope.sentHeaders)
 	r.endRow(len(fault.Detail) + len(payload) + len(csvHeader) + len(csvDialect) + len(r.record.Key) + len(r.envelope.sentHeaders))
 }
 

@@ -16,12 +16,29 @@ import (
 
 // value is a field of the row in hand, as its column will hold it.
 type value struct {
+	kind    kind
 	present bool
 	fault   *cell.Fault // set if the field was sent, but is of no use
 	bytes   []byte
 	number  int64
 	float   float64
 	list    [][]byte
+}
+
+// kind is a field's type, as far as the path of every row must tell types apart.
+type kind uint8
+
+const (
+	asInt kind = iota
+	asFloat
+	asList
+	asDecimal
+	asString
+	asCode
+)
+
+var kindOf = map[schemas.Type]kind{
+	schemas.Float: asFloat, schemas.List: asList, schemas.Decimal: asDecimal, schemas.String: asString, schemas.Code: asCode,
 }
 
 var (
@@ -34,39 +51,52 @@ var (
 // readValues types the fields that the scanner found.
 func (r *Router) readValues() {
 	r.scratch = r.scratch[:0]
+	object, scanned := r.scanner.JSON, r.scanner.Values[:len(r.values)]
 	for i := range r.values {
-		v, found := &r.values[i], &r.scanner.Values[i]
+		v, found := &r.values[i], &scanned[i]
 		v.present, v.fault = false, nil
-		switch {
-		case found.End == 0:
+		if found.End == 0 {
+			continue
+		}
+		switch sent := object[found.Start:found.End]; {
 		case found.Conflict:
 			v.fault = twoValues
+		case v.kind >= asString && !found.Escaped && isTidyString(sent):
+			v.setText(sent[1 : len(sent)-1])
 		default:
-			r.readValue(i, r.scanner.JSON[found.Start:found.End], found.Escaped)
+			r.readValue(i, sent, found.Escaped)
 		}
 	}
 }
 
+// isTidyString reports whether a string has something in it, and nothing to trim.
+func isTidyString(sent []byte) bool {
+	return sent[0] == '"' && len(sent) > 2 && cell.IsGraphic(sent[1]) && cell.IsGraphic(sent[len(sent)-2])
+}
+
+func (v *value) setText(text []byte) {
+	if v.kind == asCode {
+		text = upper(text)
+	}
+	v.bytes, v.present = text, len(text) > 0
+}
+
 // readValue types one field from its JSON.
 func (r *Router) readValue(field int, sent []byte, escaped bool) {
-	v, t := &r.values[field], r.contract.Fields[field].Type
-	switch {
-	case t == schemas.List:
+	switch v := &r.values[field]; {
+	case v.kind == asList:
 		r.readList(v, sent)
 	case isContainer(sent):
 		// A PII field keeps [] and {}, which hold nothing.
 		if r.contract.Fields[field].PII == "" {
 			v.fault = notScalar
 		}
-	case t == schemas.String || t == schemas.Code:
+	case v.kind >= asString:
 		if sent[0] == 't' || sent[0] == 'f' {
 			v.fault = notText
 			return
 		}
-		if v.bytes = r.text(sent, escaped); t == schemas.Code {
-			v.bytes = upper(v.bytes)
-		}
-		v.present = len(v.bytes) > 0
+		v.setText(r.text(sent, escaped))
 	default:
 		if text := r.text(sent, escaped); len(text) > 0 && !cell.IsPlaceholder(text) {
 			v.fault = r.parse(field, text, sent[0] != '"')

@@ -1,7 +1,6 @@
 package router
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -18,7 +17,8 @@ import (
 // The first keeps the usual row from storing its values twice.
 func (r *Router) encodeEdits(edits []scan.Edit) {
 	r.edits = append(r.edits[:0], '[')
-	for i, edit := range edits {
+	for i := range edits {
+		edit := &edits[i]
 		if i > 0 {
 			r.edits = append(r.edits, ',')
 		}
@@ -34,8 +34,8 @@ func (r *Router) encodeEdits(edits []scan.Edit) {
 }
 
 // columnHolding names the vault column that has exactly the bytes that an edit removed.
-func (r *Router) columnHolding(index int, edit scan.Edit) string {
-	if edit.Len != pii.TokenLen || bytes.IndexByte(edit.Was, '\\') >= 0 {
+func (r *Router) columnHolding(index int, edit *scan.Edit) string {
+	if edit.Len != pii.TokenLen || edit.Escaped {
 		return ""
 	}
 	for _, field := range r.personal {
@@ -60,17 +60,16 @@ func (r *Router) original(field int, edits []scan.Edit) []byte {
 	if i < 0 {
 		return nil
 	}
-	// A longer edit replaced a number or an object, which is kept as its JSON.
-	if edits[i].Len == pii.TokenLen && bytes.IndexByte(edits[i].Was, '\\') >= 0 {
+	if edits[i].Escaped {
 		return r.unescape(edits[i].Was)
 	}
-	return edits[i].Was
+	return edits[i].Was // a number or an object is kept as its JSON
 }
 
 func (r *Router) addVaultRow(edits []scan.Edit) {
-	row := r.newRow(len(r.rules))
-	for _, field := range r.personal {
-		row.next().AppendBytes(r.original(field, edits))
+	own, envelope := newRow(&r.out.Lanes[len(r.rules)])
+	for i, field := range r.personal {
+		own[i].AppendBytes(r.original(field, edits))
 	}
 	var subject []byte
 	for _, field := range r.subject {
@@ -78,9 +77,9 @@ func (r *Router) addVaultRow(edits []scan.Edit) {
 			subject = r.values[field].bytes
 		}
 	}
-	row.next().AppendBytes(subject)
-	row.next().AppendBytes(r.edits)
-	r.addEnvelope(&row, r.record.Key, r.envelope.sentHeaders)
+	own[len(r.personal)].AppendBytes(subject)
+	own[len(r.personal)+1].AppendBytes(r.edits)
+	envelope.add(r.record, r.row, r.record.Key, r.envelope.sentHeaders)
 }
 
 var errEditsDoNotFit = errors.New("the vault row's _edits do not fit the bronze row's raw_json")

@@ -8,13 +8,14 @@ import (
 
 // Trim drops the space around text, the invisible kinds too.
 func Trim(text []byte) []byte {
-	if n := len(text); n > 0 && isGraphicASCII(text[0]) && isGraphicASCII(text[n-1]) {
+	if n := len(text); n > 0 && IsGraphic(text[0]) && IsGraphic(text[n-1]) {
 		return text
 	}
 	return bytes.TrimFunc(text, isBlank)
 }
 
-func isGraphicASCII(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
+// IsGraphic reports whether b is ASCII, and no kind of space.
+func IsGraphic(b byte) bool { return b-'!' < utf8.RuneSelf-'!' }
 
 func isBlank(r rune) bool {
 	switch r {

@@ -76,7 +76,7 @@ type recentValue struct {
 }
 
 func (t *Tokeniser) normalise(value []byte, kind schemas.PII) []byte {
-	value = bytes.TrimSpace(value)
+	value = trim(value)
 	t.normal = t.normal[:0]
 	switch kind {
 	case schemas.Email:
@@ -107,7 +107,7 @@ func (t *Tokeniser) normalise(value []byte, kind schemas.PII) []byte {
 // Stays reports whether a value is kept even under a personal key: it is
 // blank, or a token already.
 func Stays(value []byte) bool {
-	return IsToken(value) || len(bytes.TrimSpace(value)) == 0
+	return IsToken(value) || len(trim(value)) == 0
 }
 
 // IsPlaceholder reports whether a value, such as n/a or 0000000, is nobody's address or number.
@@ -135,6 +135,14 @@ func IsToken(value []byte) bool {
 	return true
 }
 
+// trim is bytes.TrimSpace, at less cost where there is nothing to trim.
+func trim(value []byte) []byte {
+	if n := len(value); n > 0 && cell.IsGraphic(value[0]) && cell.IsGraphic(value[n-1]) {
+		return value
+	}
+	return bytes.TrimSpace(value)
+}
+
 func isDigit(b byte) bool { return b-'0' < 10 }
 
 // AppendScrubbed appends text with a token for each address and phone number in it.
@@ -150,7 +158,7 @@ func (t *Tokeniser) AppendScrubbed(dst, text []byte) []byte {
 // AppendOpaque appends one token for all of a value of no declared kind, such
 // as a Kafka key. One that is just an address or a number gets that one's token.
 func (t *Tokeniser) AppendOpaque(dst, value []byte) []byte {
-	value = bytes.TrimSpace(value)
+	value = trim(value)
 	if found := t.finder.Find(value); len(found) == 1 && found[0].Start == 0 && found[0].End == len(value) {
 		return t.Append(dst, found[0].Value, found[0].Kind)
 	}

@@ -8,20 +8,12 @@ import (
 	"bronzed/schemas"
 )
 
-// personalKind returns the kind of token that the value of k must become, or "".
-func (s *Scanner) personalKind(k *key, depth int) schemas.PII {
-	switch {
-	case s.hidden:
-		return ""
-	case k.PII == "" && depth == 1 && k.Field < 0 && s.contract.Privacy.TokeniseUndeclared:
-		return schemas.Text
-	}
-	return k.PII
-}
-
 // hide reads a value and puts one token in its place. It returns the index of
 // that edit, or -1 if the value has nothing to hide.
 func (s *Scanner) hide(at, depth int, kind schemas.PII) (end, edit int) {
+	if has(s.src, at, '"') {
+		return s.hideText(at, kind)
+	}
 	s.hidden = true
 	end = s.value(at, depth)
 	s.hidden = false
@@ -32,13 +24,6 @@ func (s *Scanner) hide(at, depth int, kind schemas.PII) (end, edit int) {
 	switch sent := s.src[at:end]; sent[0] {
 	case 'n':
 		return end, -1
-	case '"':
-		text := s.plain(sent[1 : len(sent)-1])
-		if pii.Stays(text) {
-			return end, -1
-		}
-		s.replace(at+1, end-1)
-		s.out = s.tokens.Append(s.out, text, kind)
 	case '[', '{':
 		if skipSpace(sent, 1) == len(sent)-1 {
 			return end, -1
@@ -50,6 +35,25 @@ func (s *Scanner) hide(at, depth int, kind schemas.PII) (end, edit int) {
 		s.out = append(s.tokens.Append(append(s.out, '"'), sent, kind), '"')
 	}
 	s.endEdit()
+	return end, len(s.Edits) - 1
+}
+
+func (s *Scanner) hideText(at int, kind schemas.PII) (end, edit int) {
+	end, seen := s.quoted(at)
+	if end == failed {
+		return failed, -1
+	}
+	text, escaped := s.src[at+1:end-1], seen&hasEscape != 0
+	if escaped {
+		text = s.plain(text)
+	}
+	if pii.Stays(text) {
+		return end, -1
+	}
+	s.replace(at+1, end-1)
+	s.out = s.tokens.Append(s.out, text, kind)
+	s.endEdit()
+	s.Edits[len(s.Edits)-1].Escaped = escaped
 	return end, len(s.Edits) - 1
 }
 

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"encoding/binary"
+
 	"bronzed/router/internal/reject"
 	"bronzed/schemas"
 )
@@ -8,7 +10,10 @@ import (
 // key is all there is to know about one spelling of an object key, worked out once.
 type key struct {
 	schemas.Match
-	spelling   string // as sent, with its quotes
+	spelling string // as sent, with its quotes
+	// The first 16 bytes of the spelling, and which of those it has.
+	head, mask [2]uint64
+	hides      [2]schemas.PII // the token that its value becomes: at the top, and below
 	hasAddress bool
 	name       *name
 	next       [2]*key // the keys that followed it, the latest first
@@ -30,7 +35,7 @@ type keyTable struct {
 // Producers that use data as keys must not make the table grow for ever.
 const (
 	maxKeyTableBytes = 1 << 20
-	bytesPerKey      = 200
+	bytesPerKey      = 300
 )
 
 // trim runs between messages, as the keys of an open object must keep their names.
@@ -40,32 +45,22 @@ func (t *keyTable) trim() {
 	}
 }
 
-func (s *Scanner) key(at int) (k *key, end int) {
-	// Keys mostly come in an order that they came in before, and a comparison
-	// is much cheaper than scanning and hashing.
-	next := &s.keys.previous.next
-	switch {
-	case next[0].isAt(s.src, at):
-		k = next[0]
-	case next[1].isAt(s.src, at):
-		k = next[1]
-	default:
-		if k = s.lookUp(at); k == nil {
-			return nil, failed
+// key reads the key at at, or returns nil. Keys mostly come in an order that they
+// came in before, and a comparison is much cheaper than scanning and hashing.
+func (s *Scanner) key(at int) *key {
+	next, rest := &s.keys.previous.next, s.src[at:]
+	if len(rest) >= 16 {
+		low, high := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
+		for _, k := range next {
+			if k != nil && low&k.mask[0] == k.head[0] && high&k.mask[1] == k.head[1] &&
+				(len(k.spelling) <= 16 || len(rest) >= len(k.spelling) && string(rest[:len(k.spelling)]) == k.spelling) {
+				return k
+			}
 		}
-		next[0], next[1] = k, next[0]
 	}
-	end = at + len(k.spelling)
-	s.keys.previous = k
-	s.open = append(s.open, k)
-	if k.hasAddress && !s.hidden {
-		s.scrub(at+1, end-1)
-	}
-	return k, end
-}
-
-func (k *key) isAt(src []byte, at int) bool {
-	return k != nil && len(src)-at >= len(k.spelling) && string(src[at:at+len(k.spelling)]) == k.spelling
+	k := s.lookUp(at)
+	next[0], next[1] = k, next[0]
+	return k
 }
 
 func (s *Scanner) lookUp(at int) *key {
@@ -86,6 +81,12 @@ func (s *Scanner) lookUp(at int) *key {
 func (s *Scanner) learn(quoted []byte) *key {
 	text := Unescape(nil, quoted[1:len(quoted)-1])
 	k := &key{Match: s.contract.Match(string(text)), spelling: string(quoted)}
+	for i, b := range quoted[:min(len(quoted), 16)] {
+		k.head[i/8], k.mask[i/8] = k.head[i/8]|uint64(b)<<(i%8*8), k.mask[i/8]|0xff<<(i%8*8)
+	}
+	if k.hides = [2]schemas.PII{k.PII, k.PII}; k.PII == "" && k.Field < 0 && s.contract.Privacy.TokeniseUndeclared {
+		k.hides[0] = schemas.Text
+	}
 	stored := string(text)
 	if s.tokens != nil {
 		stored = string(s.tokens.AppendScrubbed(nil, text))

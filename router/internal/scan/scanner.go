@@ -53,6 +53,7 @@ type Value struct {
 type Edit struct {
 	At, Len int
 	Was     []byte
+	Escaped bool // Was is the inside of a whole string, and has escapes
 }
 
 // New returns a Scanner. Tokens is nil for a source without PII.
@@ -129,9 +130,14 @@ func (s *Scanner) object(at, depth int) int {
 		return at + 1
 	}
 	for {
-		k, end := s.key(at)
-		if end == failed {
+		k := s.key(at)
+		if k == nil {
 			return failed
+		}
+		s.keys.previous, s.open = k, append(s.open, k)
+		end := at + len(k.spelling)
+		if k.hasAddress && !s.hidden {
+			s.scrub(at+1, end-1)
 		}
 		if at = skipSpace(src, end); !has(src, at, ':') {
 			return s.expected(at, "a colon")
@@ -153,9 +159,9 @@ func (s *Scanner) object(at, depth int) int {
 // member reads the value of key k.
 func (s *Scanner) member(k *key, at, depth int) int {
 	start, end, edit, escaped := s.shifted(at), 0, -1, false
-	switch kind := s.personalKind(k, depth); {
-	case kind != "":
-		end, edit = s.hide(at, depth, kind)
+	switch kind := &k.hides[min(depth-1, 1)]; {
+	case *kind != "" && !s.hidden:
+		end, edit = s.hide(at, depth, *kind)
 		escaped = edit < 0
 	case has(s.src, at, '"'):
 		end, escaped = s.text(at)
