@@ -46,7 +46,7 @@ func (d *dictionary) appendIndices(dst []int16, from *schemas.Column) []int16 {
 }
 
 func (d *dictionary) index(text []byte) int16 {
-	if 2*len(d.entries) >= len(d.slots) {
+	if 4*len(d.entries) >= len(d.slots) {
 		d.grow()
 	}
 	hash, mask := uint32(maphash.Bytes(seed, text)), uint32(len(d.slots)-1)

@@ -22,7 +22,7 @@ func skipOrdinary(src []byte, at int) int {
 	const each = 0x0101010101010101
 	for ; at+8 <= len(src); at += 8 {
 		// A byte that is less than what is taken from it gets its top bit set.
-		w := binary.LittleEndian.Uint64(src[at:])
+		w := binary.LittleEndian.Uint64(src[at : at+8 : at+8])
 		controlOrQuote := (w ^ each*2) - each*0x21 // the XOR swaps a quote with a space
 		special := ((w ^ each*'\\') - each) | ((w ^ each*'@') - each) | ((w ^ each*'%') - each) | ((w ^ each*'+') - each)
 		if found := (w | controlOrQuote | special) & (each * 0x80); found != 0 {
