@@ -36,6 +36,7 @@ type Batch struct {
 
 	Ranges      []Range
 	Quarantined map[string]int64 // rows by reason
+	Census      schemas.Census
 
 	// Set by Seal.
 	Reason Reason
@@ -58,6 +59,7 @@ type Range struct {
 // Add writes rows, each lane on a core of its own. After an error, the batch
 // can only be closed.
 func (b *Batch) Add(rows *schemas.Rows) error {
+	b.Census.Add(&rows.Census)
 	return b.eachLane(
 		func(i int) bool { return i < len(rows.Lanes) && rows.Lanes[i].Len > 0 },
 		func(i int) error { return b.lanes[i].add(&rows.Lanes[i]) })

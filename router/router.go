@@ -69,7 +69,8 @@ type Router struct {
 	subject   []int // the fields that name a person
 
 	out       *schemas.Rows
-	gathered  int // about how many bytes out holds
+	tally     tally // of out
+	gathered  int   // about how many bytes out holds
 	yield     func(*schemas.Rows) bool
 	abandoned bool // yield has returned false
 
@@ -107,6 +108,7 @@ func New(c *schemas.Contract, opts Options) (*Router, error) {
 			Columns:      cmp.Or(opts.Limits.Columns, 16_384),
 		},
 		rowsBytes: cmp.Or(opts.RowsBytes, 1<<20),
+		tally:     newTally(c),
 		values:    make([]value, len(c.Fields)),
 	}
 	if c.HasPII() {
@@ -155,7 +157,7 @@ func (r *Router) Route(records []Record) iter.Seq[*schemas.Rows] {
 		for i := 0; i < len(records) && !r.abandoned; i++ {
 			r.route(&records[i])
 		}
-		if r.gathered > 0 && !r.abandoned {
+		if r.out.Census = r.takeCensus(); r.gathered > 0 && !r.abandoned {
 			yield(r.out)
 		} else {
 			r.out.Release()
@@ -197,6 +199,7 @@ func (r *Router) routeObject(object []byte) *reject.Fault {
 	}
 	r.readValues()
 	lane := r.chooseLane()
+	r.count(lane)
 	for _, field := range r.rules[lane].required {
 		if !r.values[field].present {
 			return r.unusable(field, lane)

@@ -138,6 +138,7 @@ func (r *Router) endRow(size int) {
 	const fixedColumnBytes = 100
 	r.row++
 	if r.gathered += size + fixedColumnBytes; r.gathered >= r.rowsBytes {
+		r.out.Census = r.takeCensus()
 		r.abandoned = !r.yield(r.out)
 		r.out, r.gathered = r.contract.NewRows(), 0
 	}

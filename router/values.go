@@ -23,6 +23,7 @@ type value struct {
 	number  int64
 	float   float64
 	list    [][]byte
+	filled  int64 // rows, for the census
 }
 
 // kind is a field's type, as far as the path of every row must tell types apart.
@@ -169,7 +170,7 @@ func (r *Router) readList(v *value, sent []byte) {
 		v.list = [][]byte{} // nil would be stored as NULL
 	}
 	add := func(element []byte) {
-		if isContainer(element) || element[0] == 't' || element[0] == 'f' {
+		if isNotText(element) {
 			v.fault = notFlatList
 		} else if text := r.text(element, true); len(text) > 0 && element[0] != 'n' {
 			v.list = append(v.list, text)
@@ -184,6 +185,8 @@ func (r *Router) readList(v *value, sent []byte) {
 	}
 	v.present = v.fault == nil && (sent[0] == '[' || len(v.list) > 0)
 }
+
+func isNotText(sent []byte) bool { return isContainer(sent) || sent[0] == 't' || sent[0] == 'f' }
 
 func isContainer(sent []byte) bool { return sent[0] == '{' || sent[0] == '[' }
 

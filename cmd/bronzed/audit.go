@@ -11,6 +11,7 @@ import (
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
 	"bronzed/internal/audit"
+	"bronzed/internal/ledger"
 )
 
 func newAudit() *cobra.Command {
@@ -40,7 +41,7 @@ running daemons, and needs no vault key. The exit status is 1 if it finds a faul
 				return err
 			}
 			if cfg.Deep = deep; cmd.Flags().Changed("since") {
-				if cfg.Since, err = audit.ParseSince(since, time.Now()); err != nil {
+				if cfg.Since, err = ledger.ParseSince(since, time.Now()); err != nil {
 					return cli.Usage(fmt.Errorf("--since: %w", err))
 				}
 			}
@@ -68,7 +69,7 @@ running daemons, and needs no vault key. The exit status is 1 if it finds a faul
 	return cmd
 }
 
-func printReport(to io.Writer, report *audit.Report, asJSON bool) error {
+func printReport(to io.Writer, report fmt.Stringer, asJSON bool) error {
 	if !asJSON {
 		_, err := fmt.Fprint(to, report)
 		return err

@@ -80,12 +80,9 @@ func observe(daemon *ingest.Config, setup *cli.Setup) *monitor.Monitor {
 	daemon.Meter = new(ingest.Meter)
 	cfg := monitor.Config{
 		Source: setup.Source, Topic: setup.Kafka.Topic, Group: setup.Kafka.Group, Version: version(), Loader: setup.LoaderKind,
-		Batching: daemon.Batching, Pprof: setup.HTTPPprof,
+		Contract: setup.Contract, Batching: daemon.Batching, Pprof: setup.HTTPPprof,
 		Read: daemon.Meter.Read, Backlog: daemon.Shipper.Backlog, Stuck: daemon.Shipper.Stuck,
 		History: &status.History{Ledger: daemon.Ledger, OverdueAfter: setup.Loading.OverdueAfter},
-	}
-	for _, lane := range setup.Contract.Lanes() {
-		cfg.Lanes = append(cfg.Lanes, lane.Name)
 	}
 	observer := monitor.New(cfg)
 	daemon.Observer = observer

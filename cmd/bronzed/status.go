@@ -44,12 +44,7 @@ The exit status is 1 if something waits for a person.`,
 			if err != nil {
 				return fmt.Errorf("%w; next: bronzed doctor --source %s", err, setup.Source)
 			}
-			if asJSON {
-				err = printJSON(cmd.OutOrStdout(), report)
-			} else {
-				_, err = fmt.Fprint(cmd.OutOrStdout(), report)
-			}
-			return cmp.Or(err, report.Err())
+			return cmp.Or(printReport(cmd.OutOrStdout(), report, asJSON), report.Err())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")

@@ -21,7 +21,7 @@ import (
 type Config struct {
 	Stores store.Pair
 	Ledger *ledger.Ledger
-	Since  Since
+	Since  ledger.Since
 
 	// Deep reads every file again. What does not fit in memory, personal data
 	// included, goes to unlinked files in ScratchDir.

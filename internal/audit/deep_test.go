@@ -92,7 +92,7 @@ func TestTheRowsOfADumpHaveNoGap(t *testing.T) {
 	for row, says := range []string{"row 0 of offset 2", "row 1 of offset 3"} {
 		records := l.records(dump)
 		entry := l.landRows(records, slices.Delete(l.route(records), row, row+1))
-		report := l.audit(audit.Config{Deep: true, Since: audit.Since{Entry: entry.Number}})
+		report := l.audit(audit.Config{Deep: true, Since: ledger.Since{Entry: entry.Number}})
 		wantCodes(t, report, audit.MissingRow)
 		wantText(t, report, says)
 	}

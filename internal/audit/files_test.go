@@ -67,7 +67,7 @@ func TestAStrayFileIsNamed(t *testing.T) {
 
 func TestSinceTellsAStrayFromALatePublication(t *testing.T) {
 	l, later := fanLake(t), time.Now().Add(time.Hour)
-	since := audit.Config{Since: audit.Since{Entry: 4}}
+	since := audit.Config{Since: ledger.Since{Entry: 4}}
 	must(t, os.Chtimes(l.path(l.file(2, "guest")), later, later))
 	wantCodes(t, l.audit(since))
 

@@ -118,14 +118,14 @@ func TestAGapFailsUntilItIsAccepted(t *testing.T) {
 	l := fanLake(t)
 	l.lose()
 	l.land(l.fans(10))
-	for _, cfg := range []audit.Config{deep, {Since: audit.Since{Entry: 6}}, {Since: audit.Since{Entry: 99}}} {
+	for _, cfg := range []audit.Config{deep, {Since: ledger.Since{Entry: 6}}, {Since: audit.Since{Entry: 99}}} {
 		report := l.audit(cfg)
 		wantCodes(t, report, audit.RetentionGap)
 		wantText(t, report, "offsets 30-34 of partition 0", "bronzed accept --source fan_interactions gap")
 	}
 
 	l.event(ledger.KindAccept, func(*ledger.Entry) {})
-	wantCodes(t, l.audit(audit.Config{Since: audit.Since{Entry: 8}}))
+	wantCodes(t, l.audit(audit.Config{Since: ledger.Since{Entry: 8}}))
 	report := l.audit(deep)
 	wantCodes(t, report)
 	wantText(t, report, "offsets 30-34 of partition 0 (accepted by entry 7)")
@@ -189,20 +189,20 @@ func TestSinceLeavesOutEarlierEntries(t *testing.T) {
 	}
 	must(t, os.Remove(l.path(l.file(2, "guest"))))
 
-	wantCodes(t, l.audit(audit.Config{Since: audit.Since{Time: noon.Add(2 * time.Hour)}}), audit.MissingFile)
-	for _, since := range []audit.Since{{Entry: 3}, {Time: noon.Add(150 * time.Minute)}} {
+	wantCodes(t, l.audit(audit.Config{Since: ledger.Since{Time: noon.Add(2 * time.Hour)}}), audit.MissingFile)
+	for _, since := range []ledger.Since{{Entry: 3}, {Time: noon.Add(150 * time.Minute)}} {
 		report := l.audit(audit.Config{Since: since, Deep: true})
 		wantCodes(t, report)
 		if got := *report.Streams[0].Partitions[0]; report.FirstEntry != 3 || got != (audit.Partition{Start: 10, Next: 30, Records: 20}) {
 			t.Errorf("since %v:\n%s", since, report)
 		}
 	}
-	wantText(t, l.audit(audit.Config{Since: audit.Since{Time: noon.AddDate(1, 0, 0)}}), "no entry that recent")
+	wantText(t, l.audit(audit.Config{Since: ledger.Since{Time: noon.AddDate(1, 0, 0)}}), "no entry that recent")
 }
 
 func TestParseSince(t *testing.T) {
 	now := time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC)
-	for text, want := range map[string]audit.Since{
+	for text, want := range map[string]ledger.Since{
 		"1200":                      {Entry: 1200},
 		"90m":                       {Time: now.Add(-90 * time.Minute)},
 		"7d":                        {Time: now.AddDate(0, 0, -7)},
@@ -210,12 +210,12 @@ func TestParseSince(t *testing.T) {
 		"2026-03-14 12:00:00":       {Time: now},
 		"2026-03-14T13:00:00+01:00": {Time: now},
 	} {
-		if got, err := audit.ParseSince(text, now); err != nil || got.Entry != want.Entry || !got.Time.Equal(want.Time) {
+		if got, err := ledger.ParseSince(text, now); err != nil || got.Entry != want.Entry || !got.Time.Equal(want.Time) {
 			t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
 		}
 	}
 	for _, text := range []string{"", "0", "-3", "-1h", "0d", "yesterday", "2026-13-01"} {
-		if _, err := audit.ParseSince(text, now); err == nil {
+		if _, err := ledger.ParseSince(text, now); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}

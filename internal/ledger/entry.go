@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"maps"
 	"time"
+
+	"bronzed/schemas"
 )
 
 // FormatVersion is the highest version of entries, drafts and receipts that this
@@ -77,7 +79,8 @@ type Batch struct {
 	Ranges      []Range          `json:"ranges"`
 	Files       []File           `json:"files"`
 	Quarantined map[string]int64 `json:"quarantined,omitempty"` // rows by reason
-	Target      *Target          `json:"target,omitempty"`      // nil if its writer loads nothing
+	Census      schemas.Census   `json:"census,omitzero"`
+	Target      *Target          `json:"target,omitempty"` // nil if its writer loads nothing
 }
 
 // Target is where a batch is to be loaded. Only a process with the same one may write its receipt.

@@ -6,6 +6,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
+	"bronzed/schemas"
 )
 
 // counters follow the ledger entries that this process writes.
@@ -13,9 +14,10 @@ type counters struct {
 	records, recordBytes, lostOffsets, lostCommits prometheus.Counter
 	rows, batches, quarantined                     *prometheus.CounterVec
 	fileSizes                                      *prometheus.HistogramVec
+	census                                         *censusCounters
 }
 
-func newCounters(registry prometheus.Registerer, lanes []string) counters {
+func newCounters(registry prometheus.Registerer, lanes []schemas.Lane) counters {
 	metrics := promauto.With(registry)
 	counter := func(name, help string) prometheus.CounterOpts { return prometheus.CounterOpts{Name: name, Help: help} }
 	c := counters{
@@ -26,6 +28,7 @@ func newCounters(registry prometheus.Registerer, lanes []string) counters {
 		rows:        metrics.NewCounterVec(counter("bronzed_rows_total", "Rows published."), []string{"lane"}),
 		batches:     metrics.NewCounterVec(counter("bronzed_batches_total", "Batches published."), []string{"seal_reason"}),
 		quarantined: metrics.NewCounterVec(counter("bronzed_quarantined_rows_total", "Rows quarantined."), []string{"reason"}),
+		census:      newCensusCounters(registry),
 		fileSizes: metrics.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "bronzed_file_size_bytes", Help: "Sizes of published files.",
 			Buckets: []float64{1e5, 1e6, 1e7, 5e7, 1e8, 1.5e8, 2e8, 2.5e8},
@@ -33,8 +36,8 @@ func newCounters(registry prometheus.Registerer, lanes []string) counters {
 	}
 	// Prometheus sees no increase in a series that is born with its first batch.
 	for _, lane := range lanes {
-		c.rows.WithLabelValues(lane)
-		c.fileSizes.WithLabelValues(lane)
+		c.rows.WithLabelValues(lane.Name)
+		c.fileSizes.WithLabelValues(lane.Name)
 	}
 	for _, reason := range []batcher.Reason{batcher.Size, batcher.Cap, batcher.Age, batcher.Revoke, batcher.Shutdown} {
 		c.batches.WithLabelValues(string(reason))
@@ -50,6 +53,7 @@ func (c *counters) count(entry *ledger.Entry) {
 		return
 	}
 	records, bytes := entry.Batch.Records()
+	c.census.count(&entry.Batch.Census)
 	c.records.Add(float64(records))
 	c.recordBytes.Add(float64(bytes))
 	c.batches.WithLabelValues(entry.Batch.SealReason).Inc()

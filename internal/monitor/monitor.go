@@ -1,5 +1,5 @@
 // Package monitor serves a daemon's health, metrics and status page. It sees
-// only ledger entries and counts, so nothing from a record can reach it.
+// only ledger entries and counts, so no personal value can reach it.
 package monitor
 
 import (
@@ -14,12 +14,13 @@ import (
 	"bronzed/internal/ledger"
 	"bronzed/internal/loader"
 	"bronzed/internal/status"
+	"bronzed/schemas"
 )
 
 // Config describes a daemon, and says how to look at it.
 type Config struct {
 	Source, Topic, Group, Version, Loader string
-	Lanes                                 []string
+	Contract                              *schemas.Contract
 	Batching                              batcher.Options
 	Pprof                                 bool
 
@@ -52,7 +53,7 @@ func New(cfg Config) *Monitor {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	ours := prometheus.WrapRegistererWith(prometheus.Labels{"source": cfg.Source}, m.registry)
 	ours.MustRegister(gauges{m})
-	m.counters = newCounters(ours, cfg.Lanes)
+	m.counters = newCounters(ours, cfg.Contract.Lanes())
 	return m
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"bronzed/internal/drift"
 	"bronzed/internal/status"
 )
 
@@ -19,12 +20,13 @@ import (
 var assets embed.FS
 
 var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
-	"count": humanize.Comma,
-	"size":  size,
-	"span":  status.Span,
-	"since": func(moment time.Time) string { return status.Span(time.Since(moment)) },
-	"share": share,
-	"line":  line,
+	"count":   humanize.Comma,
+	"size":    size,
+	"span":    status.Span,
+	"since":   func(moment time.Time) string { return status.Span(time.Since(moment)) },
+	"share":   share,
+	"line":    line,
+	"percent": drift.Percent,
 }).ParseFS(assets, "page.html"))
 
 func (m *Monitor) servePage(w http.ResponseWriter, r *http.Request) {

@@ -12,6 +12,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/ingest"
+	"bronzed/internal/drift"
 	"bronzed/internal/loader"
 	"bronzed/internal/status"
 )
@@ -33,6 +34,8 @@ type view struct {
 	Stale           bool
 	Reasons         []reason
 	Quarantined     int64
+	Drift           []drift.Finding
+	MoreDrift       int
 }
 
 type state struct{ Tone, Name, Advice string }
@@ -52,7 +55,10 @@ type reason struct {
 	Rows int64
 }
 
-const mostPartitionsShown = 16
+const (
+	mostPartitionsShown = 16
+	mostFindingsShown   = 8
+)
 
 func (m *Monitor) view(ctx context.Context) *view {
 	v := &view{Config: m.cfg, Started: m.started}
@@ -61,6 +67,7 @@ func (m *Monitor) view(ctx context.Context) *view {
 	v.State, v.Stages = m.state(reading, backlog), m.stages(reading, backlog)
 	v.showOpenBatch(reading)
 	v.showPartitions(reading)
+	v.showDrift()
 	for name, rows := range status.Quarantined(v.Batches) {
 		v.Reasons, v.Quarantined = append(v.Reasons, reason{name, rows}), v.Quarantined+rows
 	}
@@ -121,8 +128,8 @@ func (v *view) showOpenBatch(reading ingest.Reading) {
 		v.Lanes, v.SealsIn = reading.Held[n-1].Fills, new(time.Until(reading.Held[n-1].Deadline))
 		return
 	}
-	for _, lane := range v.Config.Lanes {
-		v.Lanes = append(v.Lanes, batcher.Fill{Lane: lane})
+	for _, lane := range v.Contract.Lanes() {
+		v.Lanes = append(v.Lanes, batcher.Fill{Lane: lane.Name})
 	}
 }
 
@@ -135,4 +142,14 @@ func (v *view) showPartitions(reading ingest.Reading) {
 		slices.SortStableFunc(v.Partitions, func(a, b partition) int { return cmp.Compare(b.Lag, a.Lag) })
 		v.Partitions = v.Partitions[:mostPartitionsShown]
 	}
+}
+
+func (v *view) showDrift() {
+	survey := drift.NewSurvey(v.Contract)
+	for _, batch := range slices.Backward(v.Batches) {
+		survey.Add(batch.Entry, batch.Time, &batch.Census)
+	}
+	findings := survey.Findings()
+	v.Drift = findings[:min(len(findings), mostFindingsShown)]
+	v.MoreDrift = len(findings) - len(v.Drift)
 }

@@ -174,7 +174,7 @@ func (s *Shipper) clear(ctx context.Context, batchID string, files []ledger.File
 func (s *Shipper) newDraft(batch *batcher.Batch, epoch int64) *ledger.Draft {
 	described := &ledger.Batch{
 		Revision: batch.Origin.Revision, Opened: batch.Opened, SealReason: string(batch.Reason), Quarantined: batch.Quarantined, Files: []ledger.File{},
-		Target: s.loader.Target(),
+		Census: batch.Census, Target: s.loader.Target(),
 	}
 	draft := &ledger.Draft{
 		ID: batch.ID, Base: s.ledger.Seen().Number, Epoch: epoch,

@@ -8,6 +8,7 @@ import (
 
 	"bronzed/internal/ledger"
 	"bronzed/internal/store"
+	"bronzed/schemas"
 )
 
 // Load is how far a batch's files have come.
@@ -34,6 +35,7 @@ type Batch struct {
 	Bytes       int64            `json:"bytes"`
 	Quarantined map[string]int64 `json:"quarantined,omitempty"`
 	Load        Load             `json:"load"`
+	Census      schemas.Census   `json:"-"`
 }
 
 // History reads a ledger's latest batches, and remembers what can no longer
@@ -107,8 +109,8 @@ func summarize(entry *ledger.Entry) *Batch {
 	for _, file := range entry.Batch.Files {
 		batch.Bytes += file.Bytes
 	}
-	if entry.IsOrigin() { // what a later rewrite quarantines has been counted before
-		batch.Quarantined = entry.Batch.Quarantined
+	if entry.IsOrigin() { // the rows of a later rewrite have been counted before
+		batch.Quarantined, batch.Census = entry.Batch.Quarantined, entry.Batch.Census
 	}
 	if batch.Rewrite = entry.Rewrite != nil; batch.Rewrite {
 		batch.Cause = string(entry.Rewrite.Cause)

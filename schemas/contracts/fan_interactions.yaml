@@ -40,6 +40,8 @@ fields:
       [ip_address, ip_addr, ipv4, ipv6, remote_addr, x_forwarded_for,
        "*_ip", "*_ips", "*_ip_address", "*_ip_addresses", "*_ip_addr", "*_client_ip", "*_remote_ip", "*_user_ip"]
 
+extra: [device, review, watched_s]
+
 lanes:
   - {name: verified, when: {field: account_type, in: [VERIFIED_LINKED]}}
   - {name: guest}

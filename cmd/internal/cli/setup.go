@@ -91,10 +91,19 @@ func (s *Setup) chooseSource(need Need) (err error) {
 	return nil
 }
 
+// MainStore opens the store that has the ledger.
+func (s *Setup) MainStore(ctx context.Context) (store.Store, error) {
+	main, err := backend.Open(ctx, s.StoreURL, false)
+	if err != nil {
+		return nil, Usage(fmt.Errorf("store.url: %w", err))
+	}
+	return main, nil
+}
+
 // Stores opens the main store and the vault.
 func (s *Setup) Stores(ctx context.Context) (stores store.Pair, err error) {
-	if stores.Main, err = backend.Open(ctx, s.StoreURL, false); err != nil {
-		return stores, Usage(fmt.Errorf("store.url: %w", err))
+	if stores.Main, err = s.MainStore(ctx); err != nil {
+		return stores, err
 	}
 	if stores.Vault, err = backend.Open(ctx, s.VaultURL, true); err != nil {
 		return stores, Usage(fmt.Errorf("vault.url: %w", err))

@@ -110,7 +110,7 @@ func (c *Config) run(ctx context.Context, fail func(error)) (*Report, error) {
 	flow.describe(report)
 	report.Quarters, report.Peak = usage.peaks(flow.began, c.Duration)
 	fmt.Fprintln(c.Progress, "Auditing.")
-	c.Audit.Since = audit.Since{Entry: flow.baseline + 1}
+	c.Audit.Since = ledger.Since{Entry: flow.baseline + 1}
 	if report.Audit, err = audit.Run(ctx, c.Audit); err != nil {
 		return nil, fmt.Errorf("the audit could not be finished: %w", err)
 	}

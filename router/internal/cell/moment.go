@@ -107,6 +107,12 @@ func IsMoment(text []byte) bool {
 	return fault != NotDate
 }
 
+// IsISO reports whether text is a date, with or without a time, as ISO 8601 has it.
+func IsISO(text []byte) bool {
+	_, ok := readISO(text)
+	return ok
+}
+
 // readISO is the short way for what nearly all producers send.
 func readISO(text []byte) (m Moment, ok bool) {
 	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {

@@ -7,28 +7,33 @@ import (
 	"bronzed/schemas"
 )
 
-// key is all there is to know about one spelling of an object key, worked out once.
-type key struct {
+// Key is all there is to know about one spelling of an object key, worked out once.
+type Key struct {
 	schemas.Match
 	spelling string // as sent, with its quotes
 	// The first 16 bytes of the spelling, and which of those it has.
 	head, mask [2]uint64
 	hides      [2]schemas.PII // the token that its value becomes: at the top, and below
+	expected   bool           // though it fills no field
 	hasAddress bool
 	name       *name
-	next       [2]*key // the keys that followed it, the latest first
+	next       [2]*Key // the keys that followed it, the latest first
 }
 
 // name is a key as a reader of the stored JSON sees it. Several spellings may share one.
 type name struct {
+	text       string
 	lastObject uint64
 }
 
+// Stored returns the key as bronze has it, unescaped.
+func (k *Key) Stored() string { return k.name.text }
+
 type keyTable struct {
-	bySpelling map[string]*key
+	bySpelling map[string]*Key
 	names      map[string]*name
 	bytes      int
-	previous   *key
+	previous   *Key
 	objects    uint64
 }
 
@@ -41,13 +46,13 @@ const (
 // trim runs between messages, as the keys of an open object must keep their names.
 func (t *keyTable) trim() {
 	if t.previous == nil || t.bytes > maxKeyTableBytes {
-		*t = keyTable{bySpelling: map[string]*key{}, names: map[string]*name{}, previous: new(key)}
+		*t = keyTable{bySpelling: map[string]*Key{}, names: map[string]*name{}, previous: new(Key)}
 	}
 }
 
 // key reads the key at at, or returns nil. Keys mostly come in an order that they
 // came in before, and a comparison is much cheaper than scanning and hashing.
-func (s *Scanner) key(at int) *key {
+func (s *Scanner) key(at int) *Key {
 	next, rest := &s.keys.previous.next, s.src[at:]
 	if len(rest) >= 16 {
 		low, high := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
@@ -63,7 +68,7 @@ func (s *Scanner) key(at int) *key {
 	return k
 }
 
-func (s *Scanner) lookUp(at int) *key {
+func (s *Scanner) lookUp(at int) *Key {
 	if !has(s.src, at, '"') {
 		s.expected(at, "a key in double quotes")
 		return nil
@@ -78,9 +83,9 @@ func (s *Scanner) lookUp(at int) *key {
 	return s.learn(s.src[at:end])
 }
 
-func (s *Scanner) learn(quoted []byte) *key {
+func (s *Scanner) learn(quoted []byte) *Key {
 	text := Unescape(nil, quoted[1:len(quoted)-1])
-	k := &key{Match: s.contract.Match(string(text)), spelling: string(quoted)}
+	k := &Key{Match: s.contract.Match(string(text)), spelling: string(quoted), expected: s.contract.Expects(string(text))}
 	for i, b := range quoted[:min(len(quoted), 16)] {
 		k.head[i/8], k.mask[i/8] = k.head[i/8]|uint64(b)<<(i%8*8), k.mask[i/8]|0xff<<(i%8*8)
 	}
@@ -93,7 +98,7 @@ func (s *Scanner) learn(quoted []byte) *key {
 		k.hasAddress = stored != string(text)
 	}
 	if k.name = s.keys.names[stored]; k.name == nil {
-		k.name = new(name)
+		k.name = &name{text: stored}
 		s.keys.names[stored] = k.name
 	}
 	s.keys.bySpelling[k.spelling] = k

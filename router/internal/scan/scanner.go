@@ -20,6 +20,8 @@ type Scanner struct {
 	JSON   []byte  // the object, with tokens in it
 	Values []Value // for each of the contract's fields
 	Edits  []Edit  // that turn JSON back into the message
+	// Undeclared lists the top-level keys that have a value, and that the contract does not expect.
+	Undeclared []Member
 
 	contract *schemas.Contract
 	tokens   *pii.Tokeniser // nil on a source without PII
@@ -29,7 +31,7 @@ type Scanner struct {
 	src    []byte
 	out    []byte // src[:copied] with its edits made
 	copied int
-	open   []*key // the keys so far of every open object
+	open   []*Key // the keys so far of every open object
 	hidden bool   // inside a value that becomes one token
 	fault  *reject.Fault
 
@@ -49,6 +51,12 @@ type Value struct {
 	rank, sentStart, sentEnd int
 }
 
+// Member is a key, and where its value is in JSON.
+type Member struct {
+	Key        *Key
+	Start, End int
+}
+
 // Edit records that JSON[At:At+Len] stands where the message had Was.
 type Edit struct {
 	At, Len int
@@ -64,7 +72,7 @@ func New(c *schemas.Contract, tokens *pii.Tokeniser, maxDepth int) *Scanner {
 // Scan reads one message.
 func (s *Scanner) Scan(message []byte) *reject.Fault {
 	s.src, s.out, s.copied, s.hidden, s.fault = message, s.out[:0], 0, false, nil
-	s.open, s.Edits = s.open[:0], s.Edits[:0]
+	s.open, s.Edits, s.Undeclared = s.open[:0], s.Edits[:0], s.Undeclared[:0]
 	clear(s.Values)
 	s.keys.trim()
 	if bytes.HasPrefix(message, []byte(BOM)) {
@@ -157,7 +165,7 @@ func (s *Scanner) object(at, depth int) int {
 }
 
 // member reads the value of key k.
-func (s *Scanner) member(k *key, at, depth int) int {
+func (s *Scanner) member(k *Key, at, depth int) int {
 	start, end, edit, escaped := s.shifted(at), 0, -1, false
 	switch kind := &k.hides[min(depth-1, 1)]; {
 	case *kind != "" && !s.hidden:
@@ -168,7 +176,13 @@ func (s *Scanner) member(k *key, at, depth int) int {
 	default:
 		end = s.value(at, depth)
 	}
-	if end == failed || depth > 1 || k.Field < 0 || s.src[at] == 'n' {
+	if end == failed || depth > 1 || s.src[at] == 'n' {
+		return end
+	}
+	if k.Field < 0 {
+		if !k.expected && string(s.src[at:end]) != `""` {
+			s.Undeclared = append(s.Undeclared, Member{k, start, s.shifted(end)})
+		}
 		return end
 	}
 	if v := &s.Values[k.Field]; v.End == 0 || s.contest(v, k.Rank, s.src[at:end]) {

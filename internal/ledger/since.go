@@ -1,4 +1,4 @@
-package audit
+package ledger
 
 import (
 	"errors"
@@ -7,11 +7,14 @@ import (
 	"time"
 )
 
-// Since is where in the ledger an audit starts. The zero value is its beginning.
+// Since is where in the ledger to start reading. The zero value is its beginning.
 type Since struct {
 	Entry int64
 	Time  time.Time
 }
+
+// Includes reports whether an entry is at or after the point.
+func (s Since) Includes(e *Entry) bool { return e.Number >= s.Entry && !e.Time.Before(s.Time) }
 
 // ParseSince reads an entry's number, a time, or a duration before now. A time
 // without a zone is in UTC.

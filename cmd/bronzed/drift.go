@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/config"
+	"bronzed/internal/drift"
+	"bronzed/internal/ledger"
+	"bronzed/internal/lineage"
+)
+
+func newDrift() *cobra.Command {
+	var since string
+	var minShare float64
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "drift --source NAME",
+		Short: "Report where a source's data has left its contract, or its own past",
+		Long: `Report where a source's data has left its contract, or its own past.
+
+It finds undeclared fields, fields of the wrong type, fields gone missing, unknown
+values, and known values whose share has shifted sharply. Each comes with its first
+sighting, the tables that it reaches, and the change to the contract that would
+accept it. It reads only the ledger. The exit status is 1 if there is drift.`,
+		Example: `  bronzed drift --source fan_interactions
+  bronzed drift --source box_office --since 30d --min-share 0.01 --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			start, err := ledger.ParseSince(since, time.Now())
+			if err != nil {
+				return cli.Usage(fmt.Errorf("--since: %w", err))
+			}
+			if !(minShare >= 0 && minShare <= 1) {
+				return cli.Usage(errors.New("--min-share: give a number from 0 to 1, such as 0.01 for 1%"))
+			}
+			survey, err := surveyLedger(cmd, start)
+			if err != nil {
+				return err
+			}
+			report := survey.Report(minShare, lineage.Reaches)
+			return cmp.Or(printReport(cmd.OutOrStdout(), report, asJSON), report.Err())
+		},
+	}
+	cmd.Flags().StringVar(&since, "since", "8d", "start at this `point`: an entry's number, a time, or a duration such as 36h or 30d")
+	cmd.Flags().Float64Var(&minShare, "min-share", 0, "pass over what touches less than this `share` of the rows, from 0 to 1")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	config.AddFlags(cmd.Flags(), "source", "store", "vault.url", "schemas")
+	return cmd
+}
+
+func surveyLedger(cmd *cobra.Command, since ledger.Since) (*drift.Survey, error) {
+	setup, err := cli.Load(cmd, cli.NeedSource)
+	if err != nil {
+		return nil, err
+	}
+	main, err := setup.MainStore(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	bar := progress{to: cmd.ErrOrStderr()}
+	defer bar.clear()
+	return drift.Read(cmd.Context(), ledger.New(main, setup.Source), setup.Contract, since, func(done, total int64) { bar.show("entries", done, total) })
+}

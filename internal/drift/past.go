@@ -1,0 +1,164 @@
+package drift
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"bronzed/schemas"
+)
+
+// fill follows how often an optional field is sent.
+type fill struct {
+	filled, rows int64 // up to the last batch that had it
+	without      int64 // rows since
+	first        Sighting
+	last         time.Time
+}
+
+// A field is gone once, at its old share, this many rows would have had it; and it was not rare.
+const (
+	goneAfterRows = 50
+	goneFromShare = 0.01
+)
+
+func (s *Survey) addFills(here Sighting, census *schemas.Census) {
+	for field, filled := range census.Filled {
+		if s.fills[field] == nil {
+			s.fills[field] = new(fill)
+		}
+		f := s.fills[field]
+		if filled > 0 {
+			*f = fill{filled: f.filled + filled, rows: f.rows + f.without + census.Rows}
+			continue
+		}
+		if f.without == 0 {
+			f.first = here
+		}
+		f.without, f.last = f.without+census.Rows, here.Time
+	}
+}
+
+func (f *fill) isGone() bool {
+	return f != nil && f.filled > 0 && share(f.filled, f.rows) >= goneFromShare && share(f.filled, f.rows)*float64(f.without) >= goneAfterRows
+}
+
+func (s *Survey) gone() (findings []Finding) {
+	for _, field := range s.contract.Fields {
+		if f := s.fills[field.Name]; f.isGone() && !field.Required {
+			findings = append(findings, Finding{
+				Kind: goneMissing, Field: field.Name, Rows: f.without, Share: 1, Before: new(1 - share(f.filled, f.rows)), First: f.first, LastSeen: f.last,
+			})
+		}
+	}
+	return findings
+}
+
+// hour is the batches whose newest record is of one hour.
+type hour struct {
+	first  Sighting
+	last   time.Time
+	counts map[measure]count
+}
+
+// measure is a field's known value or, with no value, its being sent at all.
+type measure struct{ field, value string }
+
+type count struct{ rows, of int64 }
+
+func (c count) plus(more count) count { return count{c.rows + more.rows, c.of + more.of} }
+
+func (s *Survey) addHour(here Sighting, census *schemas.Census) {
+	date := census.Newest
+	if date.IsZero() || date.After(here.Time) { // a producer's clock may be anywhere
+		date = here.Time
+	}
+	date = date.UTC().Truncate(time.Hour)
+	if s.hours[date] == nil {
+		s.hours[date] = &hour{first: here, counts: map[measure]count{}}
+	}
+	h := s.hours[date]
+	h.last = here.Time
+	for field, filled := range census.Filled {
+		h.counts[measure{field, ""}] = h.counts[measure{field, ""}].plus(count{filled, census.Rows})
+		for value, rows := range census.Known[field] {
+			h.counts[measure{field, value}] = h.counts[measure{field, value}].plus(count{rows, filled})
+		}
+	}
+}
+
+// days pools the hours by the 24 back from the newest, so that the latest day is whole too.
+func (s *Survey) days() (latest *hour, earlier []*hour) {
+	dates := slices.SortedFunc(maps.Keys(s.hours), time.Time.Compare)
+	byAge := map[time.Duration]*hour{}
+	for _, date := range dates {
+		age, h := dates[len(dates)-1].Sub(date)/(24*time.Hour), s.hours[date]
+		if byAge[age] == nil {
+			byAge[age] = &hour{first: h.first, counts: map[measure]count{}}
+		}
+		day := byAge[age]
+		day.last = h.last
+		for m, c := range h.counts {
+			day.counts[m] = day.counts[m].plus(c)
+		}
+	}
+	latest = byAge[0]
+	delete(byAge, 0)
+	return latest, slices.Collect(maps.Values(byAge))
+}
+
+const (
+	leastRowsADay = 200
+	sharpOdds     = 3.0 // as from 10% to 25%, or from 60% to 33%
+	sureSigmas    = 5.0
+)
+
+// shifts sets the latest day against the median of the earlier ones, which one odd day does not move.
+func (s *Survey) shifts() (findings []Finding) {
+	latest, earlier := s.days()
+	for _, field := range s.contract.Fields {
+		for _, value := range append([]string{""}, field.Known...) {
+			m := measure{field.Name, value}
+			before, ok := medianShare(earlier, m)
+			if !ok || latest.counts[m].of < leastRowsADay || !isSharp(before, latest.counts[m]) {
+				continue
+			}
+			now := latest.counts[m]
+			f := Finding{Kind: shifted, Field: field.Name, Name: value, Rows: now.rows, Share: share(now.rows, now.of), Before: &before, First: latest.first, LastSeen: latest.last}
+			if value == "" {
+				// A field that some producers have dropped. One that is required, or that all have, is reported already.
+				if f.Share > before || field.Required || s.fills[field.Name].isGone() {
+					continue
+				}
+				f.Kind, f.Rows, f.Share, f.Before = goneMissing, now.of-now.rows, 1-f.Share, new(1-before)
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func medianShare(days []*hour, m measure) (median float64, ok bool) {
+	var shares []float64
+	for _, day := range days {
+		if c := day.counts[m]; c.of >= leastRowsADay {
+			shares = append(shares, share(c.rows, c.of))
+		}
+	}
+	if len(shares) == 0 {
+		return 0, false
+	}
+	slices.Sort(shares)
+	return (shares[(len(shares)-1)/2] + shares[len(shares)/2]) / 2, true
+}
+
+// isSharp wants a change that is large, and that neither chance nor a handful of rows explains.
+func isSharp(before float64, now count) bool {
+	const leastChange = 0.01
+	after := share(now.rows, now.of)
+	up, down := after*(1-before), before*(1-after) // their ratio is that of the odds
+	mean := (before + after) / 2
+	noise := math.Sqrt(mean * (1 - mean) / float64(now.of))
+	return max(up, down) >= sharpOdds*min(up, down) && math.Abs(after-before) >= max(leastChange, sureSigmas*noise)
+}

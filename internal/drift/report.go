@@ -1,0 +1,132 @@
+package drift
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"bronzed/internal/words"
+	"bronzed/schemas"
+)
+
+// Report is what `bronzed drift` prints.
+type Report struct {
+	Source   string    `json:"source"`
+	Batches  int       `json:"batches"`
+	Rows     int64     `json:"rows"`
+	Findings []Finding `json:"findings"`
+	// Minor counts the findings that are left out for their small share.
+	Minor int `json:"minor,omitempty"`
+}
+
+// Report lists the findings that touch at least a share of the rows. Reaches names the tables that depend on a field.
+func (s *Survey) Report(minShare float64, reaches func(c *schemas.Contract, field string) []string) *Report {
+	r := &Report{Source: s.contract.Name, Batches: s.batches, Rows: s.total.Rows, Findings: []Finding{}}
+	for _, f := range s.Findings() {
+		change := f.Share
+		if f.Before != nil {
+			change = math.Abs(f.Share - *f.Before)
+		}
+		if change < minShare {
+			r.Minor++
+			continue
+		}
+		f.Reaches = reaches(s.contract, f.Field)
+		r.Findings = append(r.Findings, f)
+	}
+	return r
+}
+
+// Err is nil unless there is drift.
+func (r *Report) Err() error {
+	if len(r.Findings) == 0 {
+		return nil
+	}
+	return errors.New("the data has drifted: " + words.Plural(len(r.Findings), "finding", "findings"))
+}
+
+// Headline says in a few words what was found.
+func (f Finding) Headline() string {
+	switch {
+	case f.Kind == schemas.Undeclared && f.Name == "":
+		return "undeclared fields whose names are withheld"
+	case f.Kind == schemas.Undeclared:
+		return "undeclared field " + scalar(f.Name)
+	case f.Kind == schemas.UnknownValue && f.Name == "":
+		return f.Field + " has unknown values that are withheld"
+	case f.Kind == schemas.UnknownValue:
+		return f.Field + " has the unknown value " + scalar(f.Name)
+	case f.Kind == schemas.WrongType:
+		return f.Field + " is of the wrong type"
+	case f.Kind == schemas.Missing:
+		return f.Field + " is required, and missing"
+	case f.Kind == goneMissing:
+		return f.Field + " has gone missing"
+	}
+	return f.Field + " is " + scalar(f.Name) + " in a sharply different share"
+}
+
+// Percent writes a share so that a small one is not 0, nor a large one 100.
+func Percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.001:
+		return "under 0.1%"
+	case share > 0.999 && share < 1:
+		return "over 99.9%"
+	}
+	return humanize.FtoaWithDigits(math.Round(1000*share)/10, 1) + "%"
+}
+
+func (r *Report) String() string {
+	var text strings.Builder
+	for _, f := range r.Findings {
+		text.WriteString(f.paragraph() + "\n")
+	}
+	verdict := "No drift"
+	if len(r.Findings) > 0 {
+		verdict = words.Plural(len(r.Findings), "finding", "findings")
+	}
+	fmt.Fprintf(&text, "%s in %s of %s, in %s.", verdict, words.Plural(r.Rows, "row", "rows"), r.Source, words.Plural(r.Batches, "batch", "batches"))
+	if r.Minor > 0 {
+		fmt.Fprintf(&text, " %d more under --min-share.", r.Minor)
+	}
+	if slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return f.Name == "" && (f.Kind == schemas.Undeclared || f.Kind == schemas.UnknownValue)
+	}) {
+		text.WriteString("\nA name is withheld if it might be personal, or is one of very many. Look at its first row in bronze.")
+	}
+	return text.String() + "\n"
+}
+
+func (f Finding) paragraph() string {
+	var text strings.Builder
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(&text, "  %-8s %s\n", label, fmt.Sprintf(format, args...))
+	}
+	text.WriteString(f.Headline() + "\n")
+	if f.Before == nil {
+		line("rows", "%s, %s of those since", humanize.Comma(f.Rows), Percent(f.Share))
+	} else {
+		line("rows", "%s, or %s; before, %s", humanize.Comma(f.Rows), Percent(f.Share), Percent(*f.Before))
+	}
+	first := fmt.Sprintf("%s, entry %d", f.First.Time.Format(time.RFC3339), f.First.Entry)
+	if f.First.At != "" {
+		first += ", at " + f.First.At
+	}
+	if f.First.OrEarlier {
+		first += ", or before --since"
+	}
+	if line("first", "%s", first); f.LastSeen.After(f.First.Time) {
+		line("last", "%s", f.LastSeen.Format(time.RFC3339))
+	}
+	line("reaches", "%s", strings.Join(f.Reaches, "\n           "))
+	if line("accept", "%s", f.Accept.How); f.Accept.YAML != "" {
+		line("", "  %s", f.Accept.YAML)
+	}
+	return text.String()
+}

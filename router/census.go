@@ -1,0 +1,203 @@
+package router
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"time"
+
+	"bronzed/router/internal/cell"
+	"bronzed/router/internal/scan"
+	"bronzed/schemas"
+)
+
+// tally is the census of the rows being gathered, in the form that is quickest to count in.
+type tally struct {
+	rows   int64
+	newest time.Time
+	known  []knownValues
+	strays map[strayKey]*schemas.Stray
+	// byKey spares the usual undeclared key a look-up by name.
+	byKey map[*scan.Key]*schemas.Stray
+}
+
+type knownValues struct {
+	field  int
+	values []string
+	rows   []int64
+}
+
+type strayKey struct {
+	kind  schemas.StrayKind
+	field int // -1 for an undeclared key
+	name  string
+}
+
+// More than a Census keeps, so that the commonest are among them.
+const mostStraysTallied = 500
+
+func newTally(c *schemas.Contract) tally {
+	t := tally{strays: map[strayKey]*schemas.Stray{}, byKey: map[*scan.Key]*schemas.Stray{}}
+	for i, field := range c.Fields {
+		if len(field.Known) > 0 && field.PII == "" {
+			t.known = append(t.known, knownValues{i, field.Known, make([]int64, len(field.Known))})
+		}
+	}
+	return t
+}
+
+// count compares the row in hand with the contract.
+func (r *Router) count(lane int) {
+	t := &r.tally
+	if t.rows++; r.record.Timestamp.After(t.newest) {
+		t.newest = r.record.Timestamp
+	}
+	for i := range r.values {
+		if v := &r.values[i]; v.present {
+			v.filled++
+		} else if v.fault != nil {
+			v.filled++
+			r.countUnusable(i)
+		}
+	}
+	for _, field := range r.rules[lane].required {
+		if v := &r.values[field]; !v.present && v.fault == nil {
+			r.stray(strayKey{schemas.Missing, field, ""}).Rows++
+		}
+	}
+	for i := range t.known {
+		r.countKnown(&t.known[i])
+	}
+	r.countUndeclared()
+}
+
+func (r *Router) countUnusable(field int) {
+	s := r.stray(strayKey{schemas.WrongType, field, ""})
+	if s.Rows++; s.SentAs != "" {
+		return
+	}
+	switch fault, found := r.values[field].fault, r.scanner.Values[field]; {
+	case fault == twoValues:
+		s.SentAs = schemas.SentTwice
+	case fault.Ambiguous:
+		s.SentAs = schemas.SentAmbiguously
+	default:
+		s.SentAs = r.typeOf(r.scanner.JSON[found.Start:found.End])
+	}
+}
+
+func (r *Router) countKnown(known *knownValues) {
+	switch v := &r.values[known.field]; {
+	case !v.present:
+	case v.kind == asList:
+		for _, element := range v.list {
+			r.countValue(known, element)
+		}
+	case v.kind >= asString:
+		r.countValue(known, v.bytes)
+	case r.contract.Fields[known.field].Type == schemas.Integer:
+		r.countValue(known, strconv.AppendInt(nil, v.number, 10))
+	}
+}
+
+func (r *Router) countValue(known *knownValues, value []byte) {
+	for i, candidate := range known.values {
+		if string(value) == candidate {
+			known.rows[i]++
+			return
+		}
+	}
+	r.namedStray(schemas.UnknownValue, known.field, value).Rows++
+}
+
+// countUndeclared counts a row once among the unnamed, however many such keys it has.
+func (r *Router) countUndeclared() {
+	unnamed := false
+	for _, member := range r.scanner.Undeclared {
+		s := r.tally.byKey[member.Key]
+		if s == nil {
+			s = r.namedStray(schemas.Undeclared, -1, []byte(member.Key.Stored()))
+			if s.Name != "" && s.SentAs == "" {
+				s.SentAs = r.typeOf(r.scanner.JSON[member.Start:member.End])
+			}
+			if len(r.tally.byKey) < mostStraysTallied {
+				r.tally.byKey[member.Key] = s
+			}
+		}
+		if s.Name != "" || !unnamed {
+			s.Rows++
+		}
+		unnamed = unnamed || s.Name == ""
+	}
+}
+
+func (r *Router) namedStray(kind schemas.StrayKind, field int, name []byte) *schemas.Stray {
+	if s := r.tally.strays[strayKey{kind, field, string(name)}]; s != nil {
+		return s
+	}
+	if len(r.tally.strays) >= mostStraysTallied || !r.mayName(name) {
+		name = nil
+	}
+	return r.stray(strayKey{kind, field, string(name)})
+}
+
+func (r *Router) stray(key strayKey) *schemas.Stray {
+	s := r.tally.strays[key]
+	if s == nil {
+		s = &schemas.Stray{Kind: key.kind, Name: key.name, Partition: r.record.Partition, Offset: r.record.Offset}
+		if key.field >= 0 {
+			s.Field = r.contract.Fields[key.field].Name
+		}
+		if key.kind == schemas.WrongType || key.kind == schemas.Missing {
+			s.Under = r.contract.Definition(key.field)
+		}
+		r.tally.strays[key] = s
+	}
+	return s
+}
+
+// typeOf names a type that would hold a JSON value. In a dump, where all is text, it goes by looks.
+func (r *Router) typeOf(sent []byte) string {
+	text := r.text(sent, true)
+	_, notBoolean := cell.Boolean(text)
+	switch {
+	case sent[0] == '{' || sent[0] == '[' && slices.ContainsFunc(slices.Collect(scan.Elements(sent)), isNotText):
+		return schemas.SentAsObject
+	case sent[0] == '[':
+		return string(schemas.List)
+	case sent[0] == 't' || sent[0] == 'f' || r.styles != nil && len(text) > 1 && notBoolean == nil:
+		return string(schemas.Boolean)
+	case sent[0] != '"' || r.styles != nil && cell.IsPlain(text):
+		return string(schemas.Decimal)
+	case cell.IsISO(text) && bytes.ContainsRune(text, ':'):
+		return string(schemas.Timestamp)
+	case cell.IsISO(text):
+		return string(schemas.Date)
+	}
+	return string(schemas.String)
+}
+
+// takeCensus returns the tally as a Census, and starts another.
+func (r *Router) takeCensus() schemas.Census {
+	t := &r.tally
+	c := schemas.Census{Rows: t.rows, Newest: t.newest.UTC(), Filled: make(map[string]int64, len(r.values)), Known: map[string]map[string]int64{}}
+	for i := range r.values {
+		c.Filled[r.contract.Fields[i].Name], r.values[i].filled = r.values[i].filled, 0
+	}
+	for _, known := range t.known {
+		counts := make(map[string]int64, len(known.values))
+		for i, value := range known.values {
+			counts[value] += known.rows[i]
+		}
+		c.Known[r.contract.Fields[known.field].Name] = counts
+		clear(known.rows)
+	}
+	for _, s := range t.strays {
+		c.Strays = append(c.Strays, *s)
+	}
+	c.SortStrays() // so that the same records give the same census
+	t.rows, t.newest = 0, time.Time{}
+	clear(t.strays)
+	clear(t.byKey)
+	return c
+}

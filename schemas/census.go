@@ -1,0 +1,126 @@
+package schemas
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"time"
+)
+
+// Census counts how rows compare with their contract. It is bounded, holds no
+// personal value, and is stored in ledger entries.
+type Census struct {
+	Rows int64 `json:"rows"` // that could be parsed, tombstones aside
+	// Newest is the latest of their Kafka timestamps, which dates a backlog.
+	Newest time.Time                   `json:"newest,omitzero"`
+	Filled map[string]int64            `json:"filled,omitempty"` // rows that were sent with a value, for every field
+	Known  map[string]map[string]int64 `json:"known,omitempty"`  // rows by field, for every known value
+	Strays []Stray                     `json:"strays,omitempty"`
+}
+
+// StrayKind is a way to leave a contract.
+type StrayKind string
+
+// The kinds.
+const (
+	Undeclared   StrayKind = "undeclared"    // a key that fills no field
+	WrongType    StrayKind = "wrong_type"    // a field that was sent, and is of no use
+	Missing      StrayKind = "missing"       // a required field that was not sent
+	UnknownValue StrayKind = "unknown_value" // a value that is not among its field's known ones
+)
+
+// What a Stray can be sent as, besides a Type.
+const (
+	SentAsObject    = "object"
+	SentAmbiguously = "ambiguous" // a dialect would settle it
+	SentTwice       = "twice"
+)
+
+// Stray counts the rows that leave the contract in one way.
+type Stray struct {
+	Kind  StrayKind `json:"kind"`
+	Field string    `json:"field,omitempty"`
+	// Name is the undeclared key, or the unknown value. It is empty for those
+	// that might be personal, and for those past the limit.
+	Name string `json:"name,omitempty"`
+	Rows int64  `json:"rows"`
+
+	// Of the first such row.
+	SentAs    string `json:"sent_as,omitempty"` // a type that would hold it
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
+	// Under is the field's Definition at the time.
+	Under string `json:"under,omitempty"`
+}
+
+// MaxStrayNames bounds the names that a Census keeps: of undeclared keys, and of each field's values.
+const MaxStrayNames = 25
+
+// Definition is a checksum of all that decides whether a field is usable.
+func (c *Contract) Definition(field int) string {
+	f := &c.Fields[field]
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, f.Type, f.Aliases, f.Required, f.RequiredIn, c.Dialect, c.Producers)))
+}
+
+// Add counts later rows in.
+func (c *Census) Add(more *Census) {
+	if c.Rows += more.Rows; more.Newest.After(c.Newest) {
+		c.Newest = more.Newest
+	}
+	c.Filled = addCounts(c.Filled, more.Filled)
+	for field, counts := range more.Known {
+		if c.Known == nil {
+			c.Known = map[string]map[string]int64{}
+		}
+		c.Known[field] = addCounts(c.Known[field], counts)
+	}
+	for _, stray := range more.Strays {
+		c.AddStray(stray)
+	}
+}
+
+func addCounts(sums, more map[string]int64) map[string]int64 {
+	if sums == nil {
+		sums = map[string]int64{}
+	}
+	for name, n := range more {
+		sums[name] += n
+	}
+	return sums
+}
+
+// AddStray counts a stray in. Past the limit the rarest loses its name, so a
+// flood of one-off names cannot hide one that is in every row.
+func (c *Census) AddStray(next Stray) {
+	named, rarest := 0, -1
+	for i := range c.Strays {
+		s := &c.Strays[i]
+		switch {
+		case s.Kind != next.Kind || s.Field != next.Field:
+		case s.Name == next.Name:
+			s.Rows += next.Rows
+			return
+		case s.Name != "":
+			if named++; rarest < 0 || s.Rows < c.Strays[rarest].Rows {
+				rarest = i
+			}
+		}
+	}
+	if next.Name == "" || named < MaxStrayNames {
+		c.Strays = append(c.Strays, next)
+		return
+	}
+	if next.Rows > c.Strays[rarest].Rows {
+		next, c.Strays[rarest] = c.Strays[rarest], next
+	}
+	next.Name, next.SentAs = "", ""
+	c.AddStray(next)
+}
+
+// SortStrays orders them by kind, field and name.
+func (c *Census) SortStrays() {
+	slices.SortFunc(c.Strays, func(a, b Stray) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Name, b.Name))
+	})
+}
