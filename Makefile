@@ -14,7 +14,7 @@ GO_TEST = go test -vet=off -tags synctests -parallel 8
 # A real broker adds nothing to these, which `make test` runs.
 STAND_IN_TESTS = FromNothing|ApplyIs|FollowsApply|WarehouseGone|ErasedFan|ReplayElsewhere
 
-.PHONY: build install image release demo smoke-snowflake test test-race test-real sim chaos fuzz bench loadtest soak lint clean
+.PHONY: build install image release demo smoke-snowflake lineage test test-race test-real sim chaos fuzz bench loadtest soak lint clean
 
 build: ## Build both binaries into bin/
 	go build -ldflags '-s -w -X main.stamp=$(VERSION)' -o bin/ ./cmd/bronzed ./cmd/bronzed-sandbox
@@ -34,6 +34,9 @@ demo: build ## Land invented data from an embedded broker
 
 smoke-snowflake: build ## Load a scratch environment of a real account, and drop it; see docs/snowflake.md
 	@bin/bronzed-sandbox smoke
+
+lineage: ## Trace the lineage anew, after a change to warehouse/sql
+	$(GO_TEST) -count 1 -run TestTheTracedLineageIsCurrent ./test/sql -trace-lineage
 
 test: ## Run the tests that need no server
 	$(GO_TEST) ./...

@@ -26,6 +26,6 @@ func newRoot() *cobra.Command {
   bronzed run --source box_office --until-caught-up
   bronzed-sandbox sql "SELECT count(*) FROM RAW.SPE.GLOBAL_BOX_OFFICE"`,
 	}
-	root.AddCommand(newDemo(), newSmoke(), newBroker(), newSnowflake(), newSetup(), newGenerate(), newLoadTest(), newSQL(), newQuery())
+	root.AddCommand(newDemo(), newSmoke(), newBroker(), newSnowflake(), newSetup(), newGenerate(), newLoadTest(), newSQL(), newQuery(), newGraph())
 	return root
 }

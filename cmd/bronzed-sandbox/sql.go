@@ -57,6 +57,10 @@ type queryFlags struct {
 
 func (f *queryFlags) addTo(flags *pflag.FlagSet, sections ...string) {
 	flags.StringVar(&f.format, "format", "table", "`format` of the result: table, csv, or json with an object a line")
+	f.addInputsTo(flags, sections...)
+}
+
+func (f *queryFlags) addInputsTo(flags *pflag.FlagSet, sections ...string) {
 	flags.StringVar(&f.rates, "rates", "", "CSV `file` of currency_code, valid_from and usd_rate, in place of the example rates")
 	config.AddFlags(flags, append(sections, "store", "vault.url", "schemas")...)
 }
@@ -66,6 +70,11 @@ func (f *queryFlags) run(cmd *cobra.Command, setup *cli.Setup, query string) err
 	if err != nil {
 		return cli.Usage(fmt.Errorf("--format: %w", err))
 	}
+	return f.read(cmd, setup, func(w warehouse.Warehouse) error { return w.Query(cmd.Context(), query, out) })
+}
+
+// read runs work that prints what it reads from the stores.
+func (f *queryFlags) read(cmd *cobra.Command, setup *cli.Setup, work func(warehouse.Warehouse) error) error {
 	if f.rates != "" {
 		if err := warehouse.CheckRates(f.rates); err != nil {
 			return cli.Usage(fmt.Errorf("--rates: %w", err))
@@ -78,7 +87,7 @@ func (f *queryFlags) run(cmd *cobra.Command, setup *cli.Setup, query string) err
 	// When a reader such as head leaves, the scratch folder must still be removed.
 	signal.Ignore(syscall.SIGPIPE)
 
-	err = warehouse.Warehouse{Catalog: setup.Catalog, Stores: stores, Log: setup.Log, RatesFile: f.rates}.Query(cmd.Context(), query, out)
+	err = work(warehouse.Warehouse{Catalog: setup.Catalog, Stores: stores, Log: setup.Log, RatesFile: f.rates})
 	switch {
 	case errors.Is(err, syscall.EPIPE):
 		return nil

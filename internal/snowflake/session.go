@@ -84,7 +84,7 @@ type Row map[string]string
 
 // Query runs one statement, and returns all of its result.
 func (s *Session) Query(ctx context.Context, statement string) (all []Row, err error) {
-	err = s.each(ctx, statement, func(row Row) error {
+	err = s.Each(ctx, statement, func(row Row) error {
 		all = append(all, row)
 		return nil
 	})
@@ -98,7 +98,8 @@ func (s *Session) Value(ctx context.Context, statement string) (string, error) {
 	return cell.String, inStatement(statement, err)
 }
 
-func (s *Session) each(ctx context.Context, statement string, visit func(Row) error) (err error) {
+// Each runs one statement, and gives out its rows as they come.
+func (s *Session) Each(ctx context.Context, statement string, visit func(Row) error) (err error) {
 	defer func() { err = inStatement(statement, err) }()
 	rows, err := s.conn.QueryContext(ctx, statement)
 	if err != nil {

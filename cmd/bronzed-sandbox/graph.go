@@ -1,0 +1,43 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/internal/graph"
+	sandbox "bronzed/internal/sandbox/warehouse"
+	"bronzed/warehouse"
+)
+
+func newGraph() *cobra.Command {
+	var flags queryFlags
+	cmd := &cobra.Command{
+		Use:   "graph",
+		Short: "Export fans and titles from the stores, as Cypher for Neo4j",
+		Long: `Export fans and titles from the stores, as Cypher for Neo4j.
+
+It writes what bronzed graph writes from Snowflake, and needs no access to the
+vault. The script is safe to load again, and a later one updates the graph and
+deletes what has gone, such as an erased fan.`,
+		Example: `  bronzed-sandbox graph --config data/demo/bronzed.yaml > graph.cypher
+  cypher-shell --file graph.cypher`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			setup, err := cli.Load(cmd, cli.NeedNothing)
+			if err != nil {
+				return err
+			}
+			parts, err := warehouse.Environment{}.Graph(setup.Catalog, warehouse.DuckDB)
+			if err != nil {
+				return cli.Usage(err)
+			}
+			return flags.read(cmd, setup, func(w sandbox.Warehouse) error {
+				return graph.Export(cmd.OutOrStdout(), parts, func(sql string, visit func(map[string]string) error) error {
+					return w.Each(cmd.Context(), sql, visit)
+				}, setup.Log)
+			})
+		},
+	}
+	flags.addInputsTo(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/config"
+	"bronzed/internal/graph"
+	"bronzed/internal/snowflake"
+	"bronzed/warehouse"
+)
+
+func newGraph() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "graph",
+		Short: "Export fans and titles from Snowflake, as Cypher for Neo4j",
+		Long: `Export fans and titles from Snowflake, as Cypher for Neo4j.
+
+It logs in as admin.user, reads silver, and changes nothing; the analyst's role is
+enough. The script has no personal value. It is safe to load again, and a later
+one updates the graph and deletes what has gone, such as an erased fan.`,
+		Example: `  bronzed graph --config bronzed.yaml --admin.role BRONZED_ANALYST > graph.cypher
+  cypher-shell --file graph.cypher`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			setup, err := cli.Load(cmd, cli.NeedNothing)
+			if err != nil {
+				return err
+			}
+			parts, err := setup.Environment().Graph(setup.Catalog, warehouse.Snowflake)
+			if err != nil {
+				return cli.Usage(err)
+			}
+			return setup.AsAdmin(cmd.Context(), func(session *snowflake.Session) error {
+				return graph.Export(cmd.OutOrStdout(), parts, func(sql string, visit func(map[string]string) error) error {
+					return session.Each(cmd.Context(), sql, func(row snowflake.Row) error { return visit(row) })
+				}, setup.Log)
+			})
+		},
+	}
+	config.AddFlags(cmd.Flags(), "schemas", "snowflake", "admin")
+	return cmd
+}

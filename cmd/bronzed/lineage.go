@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/config"
+	"bronzed/internal/lineage"
+	"bronzed/warehouse"
+)
+
+type lineageFlags struct {
+	impact, upstream, format string
+	byColumn, asJSON         bool
+}
+
+func newLineage() *cobra.Command {
+	var flags lineageFlags
+	cmd := &cobra.Command{
+		Use:   "lineage",
+		Short: "Show what feeds what, from topics to questions, by column",
+		Long: `Show what feeds what, from topics to questions, by column.
+
+It needs no account and no data: it is derived from the contracts and the SQL.
+A NAME is SOURCE.FIELD, TABLE.COLUMN, or a whole source, table or question.
+
+Beside each column stands the part that the input plays in it. A value or a token
+is carried on; a condition, filter, join, group or order only steers. Where (rows)
+is listed, the input decides which rows the table has, or their order.`,
+		Example: `  bronzed lineage
+  bronzed lineage --impact box_office.currency
+  bronzed lineage --upstream agg_fan_lifetime_value.spend_365d_usd --format mermaid
+  bronzed lineage --format cypher > lineage.cypher`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			setup, err := cli.Load(cmd, cli.NeedNothing)
+			if err != nil {
+				return err
+			}
+			all := lineage.Of(setup.Catalog)
+			if err := warehouse.CheckCatalog(setup.Catalog); err != nil {
+				setup.Log.Warn("the lineage ends at bronze", "cause", err)
+				all = lineage.With(setup.Catalog, "")
+			}
+			view, err := flags.choose(cmd, all)
+			if err != nil {
+				return cli.Usage(err)
+			}
+			return flags.print(cmd.OutOrStdout(), view)
+		},
+	}
+	cmd.Flags().StringVar(&flags.impact, "impact", "", "only what depends on this `NAME`")
+	cmd.Flags().StringVar(&flags.upstream, "upstream", "", "only what this `NAME` depends on")
+	cmd.Flags().StringVar(&flags.format, "format", "tree", "`format` of the result: tree, mermaid, json or cypher")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "the same as --format json")
+	cmd.Flags().BoolVar(&flags.byColumn, "columns", false, "show every column in the whole tree or flowchart, not only the tables")
+	config.AddFlags(cmd.Flags(), "schemas")
+	return cmd
+}
+
+func (f *lineageFlags) choose(cmd *cobra.Command, all *lineage.Graph) (*lineage.View, error) {
+	given, name, walk := cmd.Flags().Changed, f.impact, all.Impact
+	switch {
+	case given("impact") && given("upstream"):
+		return nil, errors.New("give --impact or --upstream, not both")
+	case f.asJSON && given("format") && f.format != "json":
+		return nil, errors.New("give --json or --format, not both")
+	case given("upstream"):
+		name, walk = f.upstream, all.Upstream
+	case !given("impact"):
+		return all.Whole(), nil
+	}
+	nodes, err := all.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	f.byColumn = true
+	return walk(nodes...), nil
+}
+
+func (f *lineageFlags) print(to io.Writer, view *lineage.View) (err error) {
+	switch {
+	case f.asJSON || f.format == "json":
+		err = printJSON(to, view.Document())
+	case f.format == "tree":
+		_, err = io.WriteString(to, view.Tree(f.byColumn))
+	case f.format == "mermaid":
+		_, err = io.WriteString(to, view.Mermaid(f.byColumn))
+	case f.format == "cypher":
+		err = view.Cypher(to)
+	default:
+		err = cli.Usage(fmt.Errorf("--format: %q is not one of: tree, mermaid, json, cypher", f.format))
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+// Package cypher writes scripts that load nodes and edges into Neo4j 5, and are safe to repeat.
+//
+// All that a script writes gets its stamp, and its last statements delete what has
+// another script's. So one that is cut short deletes nothing, and none touches
+// what has no stamp.
+package cypher
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+const (
+	stampProperty = "bronzed_export"
+	// A statement is a transaction, and ends with either.
+	statementRows  = 1000
+	statementBytes = 1 << 20
+)
+
+// Script is a file of statements, each of which ends in a semicolon and a line feed.
+type Script struct {
+	out    *bufio.Writer // repeats its first error, so End has it
+	stamp  string
+	labels []string
+	sets   []*Set
+}
+
+// NewScript starts a script. Its stamp must differ from that of any script with other content.
+func NewScript(to io.Writer, about, stamp string) *Script {
+	s := &Script{out: bufio.NewWriter(to), stamp: literal(stamp)}
+	fmt.Fprintf(s.out, "// %s, for Neo4j 5. It is safe to load again: cypher-shell --file FILE\n", about)
+	return s
+}
+
+// Set is the nodes of one label, or the edges of one type.
+type Set struct {
+	script *Script
+	merge  string // the clauses that load one row
+	edges  string // the pattern of an edge e, unless these are nodes
+	rows   []string
+	size   int
+}
+
+// Nodes starts a set whose rows are an id and the properties. Of several labels, as in A:B, the first has the ids.
+func (s *Script) Nodes(labels string, properties ...string) *Set {
+	label, _, hasMore := strings.Cut(labels, ":")
+	merge := fmt.Sprintf("MERGE (n:%s {id: row[0]})\nSET %s", s.indexed(label), s.assignments("n", 1, properties))
+	if hasMore {
+		merge += ", n:" + labels
+	}
+	return s.add(&Set{merge: merge})
+}
+
+// Edges starts a set whose rows are the ids of both ends, and the properties. An end that is not there
+// is made. Two nodes have one edge of the type, or if the first property is id, one for each id.
+func (s *Script) Edges(from, kind, to string, properties ...string) *Set {
+	key, first := "", 2
+	if len(properties) > 0 && properties[0] == "id" {
+		key, first, properties = " {id: row[2]}", 3, properties[1:]
+	}
+	return s.add(&Set{
+		edges: fmt.Sprintf("(:%s)-[e:%s]->(:%s)", from, kind, to),
+		merge: fmt.Sprintf("MERGE (a:%s {id: row[0]})\nMERGE (b:%s {id: row[1]})\nMERGE (a)-[e:%s%s]->(b)\nSET %s, %s, %s",
+			s.indexed(from), s.indexed(to), kind, key,
+			s.assignments("a", 0, nil), s.assignments("b", 0, nil), s.assignments("e", first, properties)),
+	})
+}
+
+func (s *Script) add(set *Set) *Set {
+	set.script, s.sets = s, append(s.sets, set)
+	return set
+}
+
+// indexed gives a label its constraint, without which each MERGE would read all its nodes.
+func (s *Script) indexed(label string) string {
+	if !slices.Contains(s.labels, label) {
+		s.labels = append(s.labels, label)
+		fmt.Fprintf(s.out, "CREATE CONSTRAINT IF NOT EXISTS FOR (n:%s) REQUIRE n.id IS UNIQUE;\n", label)
+	}
+	return label
+}
+
+// assignments sets the stamp and each property. A null removes one.
+func (s *Script) assignments(variable string, first int, properties []string) string {
+	text := fmt.Sprintf("%s.%s = %s", variable, stampProperty, s.stamp)
+	for i, property := range properties {
+		text += fmt.Sprintf(", %s.%s = row[%d]", variable, property, first+i)
+	}
+	return text
+}
+
+// Add takes a row of values: nil, string, []string, bool, int64, float64, Date or time.Time.
+func (set *Set) Add(values ...any) {
+	row := literal(values)
+	set.rows, set.size = append(set.rows, row), set.size+len(row)
+	if len(set.rows) >= statementRows || set.size >= statementBytes {
+		set.flush()
+	}
+}
+
+func (set *Set) flush() {
+	if len(set.rows) > 0 {
+		fmt.Fprintf(set.script.out, "UNWIND [\n  %s\n] AS row\n%s;\n", strings.Join(set.rows, ",\n  "), set.merge)
+		set.rows, set.size = nil, 0
+	}
+}
+
+// Err returns the first failure to write, if any.
+func (s *Script) Err() error {
+	_, err := s.out.Write(nil)
+	return err
+}
+
+// End writes what is left and, if the script is complete, deletes what earlier ones loaded and this one lacks.
+func (s *Script) End(isComplete bool) error {
+	for _, set := range s.sets {
+		set.flush()
+	}
+	if isComplete {
+		const sweep = "MATCH %s WHERE %s.%s <> %s\nCALL { WITH %[2]s DETACH DELETE %[2]s } IN TRANSACTIONS;\n"
+		for _, set := range s.sets {
+			if set.edges != "" {
+				fmt.Fprintf(s.out, sweep, set.edges, "e", stampProperty, s.stamp)
+			}
+		}
+		for _, label := range s.labels {
+			fmt.Fprintf(s.out, sweep, "(n:"+label+")", "n", stampProperty, s.stamp)
+		}
+	}
+	return s.out.Flush()
+}

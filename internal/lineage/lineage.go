@@ -1,0 +1,138 @@
+// Package lineage says, column by column, what feeds what: from a topic through
+// its lanes and bronze to the models, the questions and the graph.
+package lineage
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"bronzed/schemas"
+)
+
+// traced is the part that comes from the SQL. Tracing takes DuckDB's parser,
+// which the daemon does not link: `make lineage` writes the file.
+//
+//go:embed traced.txt
+var traced string
+
+// Role is the part that an input plays in what it feeds.
+type Role string
+
+// The roles. The first two carry the input's value on, and the others only steer.
+const (
+	Value     Role = "value"
+	Token     Role = "token"     // with tokens in place of what is personal
+	Condition Role = "condition" // chooses between values
+	Filter    Role = "filter"
+	Join      Role = "join"
+	Group     Role = "group"
+	Order     Role = "order"
+	Rows      Role = "rows" // the input is a table's rows, whatever is in them
+)
+
+var roles = []Role{Value, Token, Condition, Filter, Join, Group, Order, Rows}
+
+// Then returns an input's role in what lies a step further on.
+func (r Role) Then(next Role) Role {
+	if r == Value || r == Token && next != Value {
+		return next
+	}
+	return r
+}
+
+// The kinds of table, besides those of the models.
+const (
+	topicKind    = "topic"
+	laneKind     = "lane"
+	bronzeKind   = "bronze"
+	vaultKind    = "vault"
+	QuestionKind = "question"
+	GraphKind    = "graph"
+)
+
+// Node is a table's column. With no column it is the table's rows: which there are, and in what order.
+type Node struct{ Table, Column string }
+
+func (n Node) String() string { return strings.TrimSuffix(n.Table+"."+n.Column, ".") }
+
+type table struct {
+	name, kind string
+	task       string // that fills it, if any
+	restricted bool   // it may hold originals: in the vault store, or the secure schema
+	columns    []string
+}
+
+// nodes returns the table's rows, then its columns.
+func (t *table) nodes() []Node {
+	nodes := []Node{{Table: t.name}}
+	for _, column := range t.columns {
+		nodes = append(nodes, Node{t.name, column})
+	}
+	return nodes
+}
+
+type edge struct {
+	from, to Node
+	role     Role
+}
+
+// Graph is the lineage of a catalog.
+type Graph struct {
+	tables   []*table // each after those that feed it
+	edges    []edge
+	byName   map[string]*table
+	personal []Node // the topics' fields that may hold an original
+}
+
+// Of returns the lineage of a catalog's sources, and of the models over them.
+func Of(catalog schemas.Catalog) *Graph { return With(catalog, traced) }
+
+// With is Of for other SQL than bronzed's own, or for none.
+func With(catalog schemas.Catalog, traced string) *Graph {
+	g := &Graph{byName: map[string]*table{}}
+	var landings []string
+	for _, source := range catalog.Names() {
+		landings = append(landings, g.addSource(catalog[source])...)
+	}
+	g.addTraced(strings.NewReplacer(landings...).Replace(traced))
+	return g
+}
+
+// Reaches returns the warehouse's tables and views that depend on a field, each after
+// those that it reads. A field that the contract does not declare is only in raw_json.
+func Reaches(c *schemas.Contract, field string) []string {
+	if c.FieldIndex(field) < 0 {
+		field = undeclared
+	}
+	var names []string
+	for _, t := range Of(schemas.Catalog{c.Name: c}).Impact(Node{c.Name, field}).tables {
+		if !slices.Contains([]string{topicKind, laneKind, QuestionKind, GraphKind}, t.kind) {
+			names = append(names, t.name)
+		}
+	}
+	return names
+}
+
+// Leaks returns what depends on an original personal value, in any role and not by
+// way of a token, and is yet outside the vault store and the secure schema.
+func (g *Graph) Leaks() (leaks []Node) {
+	withoutTokens := *g
+	withoutTokens.edges = slices.DeleteFunc(slices.Clone(g.edges), func(e edge) bool { return e.role == Token })
+	reached := withoutTokens.Impact(g.personal...)
+	for _, t := range reached.tables {
+		if !t.restricted && t.kind != topicKind {
+			leaks = append(leaks, reached.nodesOf(t)...)
+		}
+	}
+	return leaks
+}
+
+func (g *Graph) add(t *table) *table {
+	if g.byName[t.name] == nil {
+		g.tables, g.byName[t.name] = append(g.tables, t), t
+	}
+	return g.byName[t.name]
+}
+
+func (g *Graph) feed(from, to Node, role Role) { g.edges = append(g.edges, edge{from, to, role}) }

@@ -1,0 +1,143 @@
+package lineage
+
+import (
+	"slices"
+	"strings"
+
+	"bronzed/schemas"
+	"bronzed/warehouse"
+)
+
+// undeclared stands for all of a record's keys that its contract does not name.
+const undeclared = "_undeclared"
+
+// fromKafka is what a record has besides its value. Each lane has a column of the same name.
+var fromKafka = []string{schemas.Key, schemas.Headers, schemas.Partition, schemas.Offset, schemas.KafkaTimestamp}
+
+// source adds what the router and the pipes do with one contract's records.
+type source struct {
+	*Graph
+	*schemas.Contract
+	content []string // the fields, and undeclared
+}
+
+// addSource returns each landing table's placeholder, followed by its name.
+func (g *Graph) addSource(c *schemas.Contract) (replacements []string) {
+	s := source{Graph: g, Contract: c}
+	for _, f := range c.Fields {
+		s.content = append(s.content, f.Name)
+	}
+	s.content = append(s.content, undeclared)
+	topic := g.add(&table{name: c.Name, kind: topicKind, columns: slices.Concat(s.content, fromKafka)})
+	for _, column := range topic.columns {
+		if s.roleInBronze(column) == Token {
+			g.personal = append(g.personal, Node{c.Name, column})
+		}
+	}
+
+	lanes := map[string][]*table{} // by the kind of table that they are loaded into
+	for _, lane := range c.Lanes() {
+		t := s.addLane(lane)
+		switch lane.Name {
+		case schemas.VaultLane:
+			s.feedVault(t)
+			lanes[vaultKind] = append(lanes[vaultKind], t)
+		case schemas.QuarantineLane:
+			s.feedQuarantine(t)
+		default:
+			s.feedBronze(t)
+			lanes[bronzeKind] = append(lanes[bronzeKind], t)
+		}
+	}
+	for _, l := range (warehouse.Environment{}).Landings(c) {
+		t := s.addLanding(l, lanes[landingKind(l)])
+		replacements = append(replacements, Placeholder(c.Name, l), t.name)
+	}
+	return replacements
+}
+
+func (s source) send(field string, to *table, column string, role Role) {
+	s.feed(Node{s.Name, field}, Node{to.name, column}, role)
+}
+
+func (s source) roleInBronze(column string) Role {
+	if i := s.FieldIndex(column); i >= 0 && s.Fields[i].PII != "" ||
+		s.HasPII() && slices.Contains([]string{undeclared, schemas.Key, schemas.Headers}, column) {
+		return Token
+	}
+	return Value
+}
+
+func (s source) addLane(lane schemas.Lane) *table {
+	t := s.add(&table{name: s.Name + "/" + lane.Name, kind: laneKind, restricted: lane.Restricted})
+	for _, column := range lane.Schema.Fields() {
+		t.columns = append(t.columns, column.Name)
+	}
+	s.send("", t, "", Rows)
+	for _, column := range fromKafka {
+		if lane.Restricted {
+			s.send(column, t, column, Value)
+		} else {
+			s.send(column, t, column, s.roleInBronze(column))
+		}
+	}
+	return t
+}
+
+func (s source) feedBronze(lane *table) {
+	for _, f := range s.Fields {
+		s.send(f.Name, lane, f.Name, s.roleInBronze(f.Name))
+		if !f.Required {
+			s.send(f.Name, lane, schemas.Problems, Condition)
+		}
+		if slices.ContainsFunc(s.Rules, func(r schemas.LaneRule) bool { return r.When != nil && r.When.Field == f.Name }) {
+			s.send(f.Name, lane, "", Filter)
+			s.send(f.Name, lane, schemas.LaneName, Condition)
+			s.send(f.Name, lane, schemas.SourceFile, Condition)
+		}
+	}
+	for _, field := range s.content {
+		s.send(field, lane, schemas.RawJSON, s.roleInBronze(field))
+	}
+	if s.Key != "" && lane.name == s.Name+"/"+s.Rules[len(s.Rules)-1].Name { // where tombstones go
+		s.send(schemas.Key, lane, s.Key, s.roleInBronze(schemas.Key))
+	}
+}
+
+func (s source) feedVault(lane *table) {
+	s.send(undeclared, lane, schemas.Edits, Value)
+	for _, f := range s.Fields {
+		if f.PII != "" {
+			s.send(f.Name, lane, f.Name, Value)
+			s.send(f.Name, lane, schemas.Edits, Value)
+		}
+	}
+	for _, field := range s.Privacy.Subject {
+		s.send(field, lane, schemas.Subject, s.roleInBronze(field))
+	}
+}
+
+func (s source) feedQuarantine(lane *table) {
+	for _, field := range s.content {
+		s.send(field, lane, schemas.Payload, Value)
+	}
+	for _, f := range s.Fields {
+		if f.Required || len(f.RequiredIn) > 0 {
+			s.send(f.Name, lane, "", Filter)
+		}
+	}
+}
+
+// addLanding leaves the lanes' rows out: which lane a row takes changes no table's rows, only its _lane.
+func (s source) addLanding(l warehouse.Landing, lanes []*table) *table {
+	t := s.add(&table{name: l.Table.String(), kind: landingKind(l), restricted: l.Restricted})
+	for _, c := range l.Columns {
+		t.columns = append(t.columns, strings.ToLower(c.Name))
+	}
+	for _, lane := range lanes {
+		for _, column := range lane.columns {
+			s.feed(Node{lane.name, column}, Node{t.name, column}, Value)
+		}
+	}
+	return t
+}

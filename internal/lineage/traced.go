@@ -1,0 +1,53 @@
+package lineage
+
+import (
+	"slices"
+	"strings"
+
+	"bronzed/warehouse"
+)
+
+// Placeholder stands for a landing table in traced SQL, as its contract may rename it.
+func Placeholder(source string, l warehouse.Landing) string {
+	return "{" + landingKind(l) + ":" + source + "}"
+}
+
+func landingKind(l warehouse.Landing) string {
+	if l.Restricted {
+		return vaultKind
+	}
+	return bronzeKind
+}
+
+// addTraced reads tables in this form, where * is the rows, and a task is optional:
+//
+//	TABLE, kind, TASK
+//		* role=TABLE role=TABLE/column
+//		column role=TABLE/column
+func (g *Graph) addTraced(text string) {
+	var t *table
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		switch {
+		case len(words) == 0 || words[0] == "#":
+		case line[0] != '\t':
+			heading := append(strings.Split(strings.TrimSpace(line), ", "), "")
+			t = g.add(&table{name: heading[0], kind: heading[1], task: heading[2], restricted: strings.HasPrefix(heading[0], secureSchema)})
+		default:
+			g.addInputs(t, strings.TrimPrefix(words[0], "*"), words[1:])
+		}
+	}
+}
+
+const secureSchema = "SILVER.SECURE."
+
+func (g *Graph) addInputs(t *table, column string, inputs []string) {
+	if column != "" && !slices.Contains(t.columns, column) {
+		t.columns = append(t.columns, column)
+	}
+	for _, input := range inputs {
+		role, node, _ := strings.Cut(input, "=")
+		fromTable, fromColumn, _ := strings.Cut(node, "/")
+		g.feed(Node{fromTable, fromColumn}, Node{t.name, column}, Role(role))
+	}
+}

@@ -1,0 +1,124 @@
+package lineage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Tree returns the view as text. Each table stands once, below the last of those that lead to it.
+func (v *View) Tree(byColumn bool) string {
+	t := tree{View: v, ordered: slices.Clone(v.tables), parents: map[string][]string{}}
+	if v.upstream {
+		slices.Reverse(t.ordered)
+	}
+	if byColumn {
+		t.inputs = v.links(true)
+	}
+	links := v.links(false)
+	for _, parent := range t.ordered {
+		for _, l := range links {
+			if near, far := v.ends(edge{from: l.from, to: l.to}); near.Table == parent.name {
+				t.parents[far.Table] = append(t.parents[far.Table], parent.name)
+			}
+		}
+	}
+	for _, root := range t.children("") {
+		t.write(root, "", "")
+	}
+	return t.text.String()
+}
+
+type tree struct {
+	*View
+	ordered []*table
+	parents map[string][]string
+	inputs  []link // to show in a whole view, if any
+	text    strings.Builder
+}
+
+// parentsOf returns the table that one stands below, and the others that lead to it.
+func (t *tree) parentsOf(name string) (parent string, others []string) {
+	all := t.parents[name]
+	if len(all) == 0 {
+		return "", nil
+	}
+	return all[len(all)-1], all[:len(all)-1]
+}
+
+func (t *tree) children(name string) []*table {
+	return slices.DeleteFunc(slices.Clone(t.ordered), func(child *table) bool {
+		parent, _ := t.parentsOf(child.name)
+		return parent != name
+	})
+}
+
+func (t *tree) write(table *table, branch, margin string) {
+	about := table.about()
+	if _, others := t.parentsOf(table.name); len(others) > 0 {
+		for i := range others {
+			others[i] = shortName(others[i])
+		}
+		about += map[bool]string{false: "; also from ", true: "; also into "}[t.upstream] + strings.Join(others, ", ")
+	}
+	fmt.Fprintf(&t.text, "%s%s  (%s)\n", branch, table.name, about)
+
+	children, stem := t.children(table.name), "│    "
+	if len(children) == 0 {
+		stem = "     "
+	}
+	for _, line := range t.details(table) {
+		t.text.WriteString(margin + stem + line + "\n")
+	}
+	for i, child := range children {
+		if i < len(children)-1 {
+			t.write(child, margin+"├─ ", margin+"│  ")
+		} else {
+			t.write(child, margin+"└─ ", margin+"   ")
+		}
+	}
+}
+
+// details returns a line for each of a table's nodes: its roles, or in a whole view its inputs.
+func (t *tree) details(table *table) (lines []string) {
+	if t.isWhole() && t.inputs == nil {
+		return nil
+	}
+	for _, n := range t.nodesOf(table) {
+		var inputs []string
+		for _, l := range t.inputs {
+			if l.to == n && t.isWhole() {
+				inputs = append(inputs, Node{shortName(l.from.Table), l.from.Column}.String()+rolesNote(l.roles))
+			}
+		}
+		switch roles := t.Roles(n); {
+		case inputs != nil:
+			lines = append(lines, n.label()+" ← "+strings.Join(inputs, ", "))
+		case roles != nil:
+			lines = append(lines, n.label()+": "+strings.Join(texts(roles), ", "))
+		case n.Column != "":
+			lines = append(lines, n.Column)
+		}
+	}
+	return lines
+}
+
+func rolesNote(some []Role) string {
+	if slices.Equal(some, []Role{Value}) {
+		return ""
+	}
+	return " [" + strings.Join(texts(some), ", ") + "]"
+}
+
+func (n Node) label() string { return cmp.Or(n.Column, "(rows)") }
+
+func (t *table) about() string {
+	about := strings.TrimSpace(t.kind + " " + t.task)
+	if t.restricted {
+		about += ", restricted"
+	}
+	return about
+}
+
+func shortName(table string) string { return table[strings.LastIndex(table, ".")+1:] }

@@ -1,0 +1,79 @@
+package sql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"bronzed/internal/lineage"
+)
+
+const (
+	fansVault = "SILVER.SECURE.FAN_INTERACTIONS_STREAM_VAULT"
+	contacts  = "SILVER.SECURE.DIM_FAN_PII_VAULT"
+)
+
+func TestNoOriginalReachesATableOutsideTheSecureSchema(t *testing.T) {
+	t.Parallel()
+	shown := lineage.Of(catalog)
+	if leaks := shown.Leaks(); leaks != nil {
+		t.Errorf("these depend on an original: %v", leaks)
+	}
+	email := lineage.Node{Table: "fan_interactions", Column: "email"}
+	if roles := shown.Impact(email).Roles(lineage.Node{Table: contacts, Column: "email"}); !slices.Contains(roles, lineage.Value) {
+		t.Errorf("the lineage does not follow an original even into the secure schema: %v", roles)
+	}
+
+	tracer := traceAll(t, consumers(t))
+	traceTasks(t, tracer, taskWrites(t))
+	if leaks := lineage.With(catalog, tracer.String()).Leaks(); leaks != nil {
+		t.Errorf("through the tasks, these depend on an original: %v", leaks)
+	}
+}
+
+func TestALeakIsFound(t *testing.T) {
+	t.Parallel()
+	tracer := traceAll(t, consumers(t))
+	own := tracer.String()
+	for i, sql := range []string{
+		"select email as x from " + contacts,
+		"select md5(upper(phone)) as x from " + fansVault,
+		"with a as (select * from " + fansVault + ") select _edits as x from (select a.* from a)",
+		"select 'a' as x union all select _key from " + fansVault,
+		"select (select max(_headers) from " + fansVault + ") as x",
+		"select fan_id as x from SILVER.STG.STG_FAN_VERIFIED as f where exists " +
+			"(select 1 from " + contacts + " as c where c.fan_id = f.fan_id and c.email like 'a%')",
+		"select row_number() over (order by ip) as x from " + fansVault,
+	} {
+		before := tracer.String()
+		name := fmt.Sprint("GOLD.MARKETING.LEAK", i)
+		must(t, tracer.Select(name, "view", sql))
+		leaks := lineage.With(catalog, own+strings.TrimPrefix(tracer.String(), before)).Leaks()
+		if len(leaks) == 0 || leaks[0].Table != name {
+			t.Errorf("found %v in: %s", leaks, sql)
+		}
+	}
+
+	traceTasks(t, tracer, []taskWrite{{"VAULT_FANS", "SILVER.DIMS.DIM_FANS_SCD2", "select email from SILVER.SECURE.VAULT_CHANGES", []string{"region"}}})
+	if leaks := lineage.With(catalog, tracer.String()).Leaks(); !slices.Contains(leaks, lineage.Node{Table: "graph:LIVED_IN", Column: "to_id"}) {
+		t.Errorf("of a task that writes an address as a region, found %v", leaks)
+	}
+}
+
+func TestSQLThatCannotBeFollowedIsRefused(t *testing.T) {
+	t.Parallel()
+	tracer := traceAll(t, nil)
+	for _, sql := range []string{
+		"select vault from " + fansVault + " as vault",
+		"select columns('e.*') from " + fansVault,
+		"select * replace (email as _topic) from " + fansVault,
+		"select x from query_table('" + fansVault + "') as t (x)",
+		"select a from NO.SUCH.TABLE_NAME",
+		"select 1 from " + fansVault + " as a inner join " + fansVault + " as b using (email)",
+	} {
+		if err := tracer.Select("GOLD.MARKETING.ODD", "view", sql); err == nil || !strings.Contains(err.Error(), "cannot follow") {
+			t.Errorf("got %v for: %s", err, sql)
+		}
+	}
+}

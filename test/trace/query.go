@@ -1,0 +1,166 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bronzed/internal/lineage"
+)
+
+// query traces a SELECT or a set operation, with its CTEs.
+func (s *scope) query(node tree) relation {
+	s = s.inner(relation{})
+	s.ctes = map[string]relation{}
+	for _, cte := range node.child("cte_map").list("map") {
+		body := cte.child("value")
+		s.ctes[strings.ToLower(cte.text("key"))] = s.query(body.child("query_node")).named("", body.texts("aliases"))
+	}
+	var result relation
+	switch kind := node.text("type"); kind {
+	case "SELECT_NODE":
+		result = s.selection(node)
+	case "SET_OPERATION_NODE":
+		result = s.setOperation(node)
+	default:
+		s.refuse("a query of type %s", kind)
+	}
+	for _, modifier := range node.list("modifiers") {
+		switch modifier.text("type") {
+		case "DISTINCT_MODIFIER":
+			if modifier.below() != nil {
+				s.refuse("DISTINCT ON")
+			}
+			result = result.distinct()
+		case "LIMIT_MODIFIER":
+			result.rows = union(result.allRows(), s.values(modifier.below()).as(lineage.Filter))
+		default:
+			result.rows = union(result.rows, s.ordering(modifier.below(), result).as(lineage.Order))
+		}
+	}
+	return result
+}
+
+// ordering traces ORDER BY, where a result's column goes before an input's of the same name.
+func (s *scope) ordering(expressions []tree, result relation) (all inputs) {
+	for _, e := range expressions {
+		if i := max(result.place(e), position(e)); i >= 0 {
+			all = union(all, result.columns[i].from)
+		} else {
+			all = union(all, s.value(e))
+		}
+	}
+	return all
+}
+
+// position returns the place that a number in GROUP BY or ORDER BY stands for, or -1.
+func position(e tree) int {
+	number, _ := strconv.Atoi(e.child("literal").text("text"))
+	return number - 1
+}
+
+func (s *scope) selection(node tree) relation {
+	s.from = s.table(node.child("from_table"))
+	s.from.rows = union(s.from.rows, s.values(node.below("where_clause")).as(lineage.Filter))
+	var passedOn []int // for each of the result's columns, its place in s.from, or -1
+	for _, item := range node.list("select_list") {
+		passedOn = append(passedOn, s.selectItem(item)...)
+	}
+	if node.text("aggregate_handling") != "STANDARD_HANDLING" || node.child("sample") != nil {
+		s.refuse("GROUP BY ALL, or a sample")
+	}
+
+	result, keys := relation{rows: s.from.rows, repeats: s.from.repeats}, slices.Clone(s.from.keys)
+	if groups := node.list("group_expressions"); groups != nil {
+		result, keys = relation{rows: union(s.from.rows, s.grouping(groups))}, [][]int{s.from.places(groups)}
+	} else if s.isAggregated {
+		result, keys = relation{}, [][]int{{}}
+	}
+	result.rows = union(result.rows, s.values(node.below("having", "qualify")).as(lineage.Filter), s.unnested)
+	for _, condition := range node.child("qualify").conjuncts() {
+		if window := condition.child("left"); condition.text("type") == "COMPARE_EQUAL" &&
+			window.text("function_name") == "row_number" && condition.child("right").text("class") == "CONSTANT" {
+			keys = append(keys, s.from.places(window.list("partitions")))
+		}
+	}
+	if result.columns = s.aliases.columns; s.unnested == nil {
+		result.keys = selected(keys, passedOn)
+	}
+	return result
+}
+
+func (s *scope) grouping(expressions []tree) (all inputs) {
+	for _, e := range expressions {
+		if i := position(e); i >= 0 {
+			all = union(all, s.aliases.columns[i].from)
+		} else {
+			all = union(all, s.value(e))
+		}
+	}
+	return all.as(lineage.Group)
+}
+
+// selectItem adds an item's columns to the result, and returns where in s.from each is from.
+func (s *scope) selectItem(item tree) (places []int) {
+	if item.text("class") != "STAR" {
+		var name string
+		if names := item.texts("column_names"); names != nil {
+			name = names[len(names)-1]
+		}
+		s.aliases.columns = append(s.aliases.columns, column{name: strings.ToLower(cmp.Or(item.text("alias"), name)), from: s.value(item)})
+		return []int{s.from.place(item)}
+	}
+	if item["columns"] == true || slices.ContainsFunc([]string{"exclude_list", "qualified_exclude_list", "replace_list", "rename_list"},
+		func(key string) bool { return item.list(key) != nil }) {
+		s.refuse("a * with options")
+	}
+	for i, c := range s.from.columns {
+		if table := item.text("relation_name"); table == "" || strings.EqualFold(table, c.table) {
+			s.aliases.columns, places = append(s.aliases.columns, column{name: c.name, from: c.from}), append(places, i)
+		}
+	}
+	if places == nil {
+		s.refuse("%s.*", item.text("relation_name"))
+	}
+	return places
+}
+
+// selected returns those keys whose columns are all passed on, by their new places.
+func selected(keys [][]int, passedOn []int) (kept [][]int) {
+	for _, key := range keys {
+		var places []int
+		for _, place := range key {
+			if i := slices.Index(passedOn, place); i >= 0 && place >= 0 {
+				places = append(places, i)
+			}
+		}
+		if len(places) == len(key) {
+			kept = append(kept, places)
+		}
+	}
+	return kept
+}
+
+func (s *scope) setOperation(node tree) (result relation) {
+	for _, child := range node.list("children") {
+		part := s.query(child)
+		if result.columns == nil {
+			result.columns = slices.Clone(part.columns)
+		}
+		if len(part.columns) != len(result.columns) || node.text("setop_type") == "UNION_BY_NAME" {
+			s.refuse("a set operation whose columns do not pair up by place")
+			return result
+		}
+		for i, c := range part.columns {
+			result.columns[i].from = union(result.columns[i].from, c.from)
+		}
+		result.rows, result.repeats = union(result.rows, part.rows), union(result.repeats, part.repeats)
+	}
+	if node["setop_all"] != true {
+		return result.distinct()
+	} else if node.text("setop_type") != "UNION" {
+		result.rows = union(result.allRows(), result.values().as(lineage.Filter))
+	}
+	return result
+}

@@ -1,0 +1,59 @@
+package warehouse
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"bronzed/schemas"
+)
+
+// GraphPart is a SELECT of the graph's nodes of one label, or of its edges of one type: a file of sql/graph.
+type GraphPart struct {
+	Name string // the label or the type
+	// From and To are the labels of an edge's ends, whose ids are in the columns from_id and to_id.
+	// They are empty for nodes, whose ids are in the column id.
+	From, To   string
+	Properties []GraphProperty
+	Select     string
+}
+
+// GraphProperty is one of a GraphPart's other columns.
+type GraphProperty struct {
+	Name string
+	Type schemas.Type
+}
+
+// Graph returns the parts of the graph. It fails as CheckCatalog does.
+func (e Environment) Graph(catalog schemas.Catalog, dialect Dialect) (parts []GraphPart, err error) {
+	if err := CheckCatalog(catalog); err != nil {
+		return nil, err
+	}
+	for _, path := range slices.Sorted(maps.Keys(sqlLibrary.texts)) {
+		if !strings.HasPrefix(path, "graph/") {
+			continue
+		}
+		f := parseSQLFile(path, sqlLibrary.texts[path])
+		part := GraphPart{Name: f.setting("node")}
+		if edge := strings.Fields(f.setting("edge")); len(edge) == 3 {
+			part.From, part.Name, part.To = edge[0], edge[1], edge[2]
+		}
+		for pair := range slices.Chunk(strings.Fields(strings.ReplaceAll(f.setting("properties"), ",", "")), 2) {
+			part.Properties = append(part.Properties, GraphProperty{pair[0], schemas.Type(pair[1])})
+		}
+		if part.Select, err = (renderer{env: e, catalog: catalog, dialect: dialect}).render(f, f.body, nil); err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+// Kind says what keeps the model's rows in Snowflake: seed, task, dynamic table or view.
+func (m Model) Kind() string {
+	found, err := sqlLibrary.model(strings.ToLower(m.Name.Object))
+	if err != nil {
+		return ""
+	}
+	return string(found.kind)
+}
