@@ -45,10 +45,11 @@ test-race: ## Run the concurrent parts under the race detector
 	$(GO_TEST) -race ./ingest
 	$(GO_TEST) -race -run TestSchedules ./test/sim -schedules 16
 
-test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS and Azure, dbt, sqlfluff, Chromium and the deployment tools
+test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS and Azure, Neo4j, dbt, sqlfluff, Chromium and the deployment tools
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh kafka s3 gcs azure -- \
 		go test -vet=off -tags real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/store/... ./internal/monitor ./test/e2e ./test/deploy
-	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python go test -tags real -count 1 -run 'Snowflake|DBT|SDK' ./test/sql ./internal/sandbox/standin
+	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh neo4j -- \
+		go test -tags real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
 
 sim: ## Run many schedules of the simulation
 	$(GO_TEST) -count 1 -timeout 2h -v -run '^TestSchedules$$|Storm' ./test/sim $(SIM_FLAGS)

@@ -6,21 +6,7 @@ set -euo pipefail
 # shellcheck source=scripts/server.sh
 source "$(dirname "${BASH_SOURCE[0]}")/server.sh"
 
-pom=$root/scripts/kafka.pom.xml
-
-install_kafka() {
-	command -v mvn >/dev/null || die "mvn is not on PATH; install Maven, which downloads Kafka's jars"
-	mvn --batch-mode --quiet --file "$pom" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$1"
-}
-
-find_program() {
-	program=$(command -v java) || die "java is not on PATH; install Java 17 or later"
-	local major
-	major=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p') || true
-	((${major:-0} >= 17)) || die "Kafka needs Java 17 or later, and java is version ${major:-unknown}"
-	jars=$root/.cache/kafka/jars-$(cksum <"$pom" | cut -d' ' -f1)
-	install_once "$jars" install_kafka
-}
+find_program() { find_java_and_jars; }
 
 write_config() {
 	cat >"$data/kafka.properties" <<PROPERTIES

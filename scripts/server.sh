@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The life of a test server, shared by kafka.sh, s3.sh, gcs.sh and azure.sh.
+# The life of a test server, shared by kafka.sh, s3.sh, gcs.sh, azure.sh and neo4j.sh.
 # Each sources this, defines these functions, and calls main:
 #
 #   find_program  sets $program, installing it if need be
@@ -31,6 +31,23 @@ TEXT
 }
 
 request() { curl --silent --noproxy '*' --max-time 10 --output /dev/null --write-out '%{http_code}' "$@"; }
+
+install_jars() {
+	command -v mvn >/dev/null || die "mvn is not on PATH; install Maven, which downloads the jars of $name"
+	MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS-}" mvn --batch-mode --quiet --file "$pom" \
+		dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$1"
+}
+
+# find_java_and_jars sets $program, and $jars to a folder with those of scripts/$name.pom.xml.
+find_java_and_jars() {
+	# shellcheck disable=SC2034 # for the scripts that source this
+	program=$(command -v java) || die "java is not on PATH; install Java 17 or later"
+	local major pom=$root/scripts/$name.pom.xml
+	major=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p') || true
+	((${major:-0} >= 17)) || die "$name needs Java 17 or later, and java is version ${major:-unknown}"
+	jars=$root/.cache/$name/jars-$(cksum <"$pom" | cut -d' ' -f1)
+	install_once "$jars" install_jars
+}
 
 fail_with_log() {
 	tail -n 20 "$log" >&2

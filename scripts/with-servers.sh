@@ -17,6 +17,7 @@ and exits with the command's status. A missing server is installed into .cache/.
   s3      SeaweedFS        BRONZED_TEST_S3, the URL of an empty bucket
   gcs     fake-gcs-server  BRONZED_TEST_GCS, likewise
   azure   Azurite          BRONZED_TEST_AZURE, likewise
+  neo4j   Neo4j            BRONZED_TEST_NEO4J, the URL of its HTTP API, and NEO4J_URI
 
 It also gets dummy credentials, and KAFKA_PORT, KAFKA_DIR, S3_PORT and so on, so
 that `scripts/s3.sh kill` and `scripts/s3.sh restart` act on its own server.
@@ -88,7 +89,7 @@ run() {
 servers=()
 while [[ ${1-} != -- ]]; do
 	case ${1-} in
-	kafka | s3 | gcs | azure) [[ " ${servers[*]-} " == *" $1 "* ]] || servers+=("$1") ;;
+	kafka | s3 | gcs | azure | neo4j) [[ " ${servers[*]-} " == *" $1 "* ]] || servers+=("$1") ;;
 	-h | --help)
 		usage
 		exit

@@ -13,7 +13,7 @@ import (
 func (g *Graph) Find(name string) ([]Node, error) {
 	var exact, ending, nearest []Node
 	wanted := plain(name)
-	least := max(2, len(wanted)/3) // any further is another name, not a slip
+	least := (len(shortName(wanted)) + 2) / 3 // any further is another name, not a slip
 	for _, n := range g.Whole().Nodes() {
 		for i, spelling := range spellings(n) {
 			switch distance := levenshtein.ComputeDistance(wanted, spelling); {

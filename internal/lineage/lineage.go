@@ -54,6 +54,9 @@ const (
 // Node is a table's column. With no column it is the table's rows: which there are, and in what order.
 type Node struct{ Table, Column string }
 
+// Repeats stands among the columns of a table in which a join repeats rows, for how often it does.
+const Repeats = "(repeats)"
+
 func (n Node) String() string { return strings.TrimSuffix(n.Table+"."+n.Column, ".") }
 
 type table struct {

@@ -87,7 +87,9 @@ func (s source) addLane(lane schemas.Lane) *table {
 func (s source) feedBronze(lane *table) {
 	for _, f := range s.Fields {
 		s.send(f.Name, lane, f.Name, s.roleInBronze(f.Name))
-		if !f.Required {
+		if !f.Required && f.PII != "" { // it is judged once it is a token
+			s.send(f.Name, lane, schemas.Problems, Token)
+		} else if !f.Required {
 			s.send(f.Name, lane, schemas.Problems, Condition)
 		}
 		if slices.ContainsFunc(s.Rules, func(r schemas.LaneRule) bool { return r.When != nil && r.When.Field == f.Name }) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Tree returns the view as text. Each table stands once, below the last of those that lead to it.
+// Tree returns the view as text. Each table stands once, below the deepest of those that lead to it.
 func (v *View) Tree(byColumn bool) string {
 	t := tree{View: v, ordered: slices.Clone(v.tables), parents: map[string][]string{}}
 	if v.upstream {
@@ -17,10 +17,13 @@ func (v *View) Tree(byColumn bool) string {
 		t.inputs = v.links(true)
 	}
 	links := v.links(false)
+	depths := map[string]int{}
 	for _, parent := range t.ordered {
+		slices.SortStableFunc(t.parents[parent.name], func(a, b string) int { return depths[b] - depths[a] })
 		for _, l := range links {
 			if near, far := v.ends(edge{from: l.from, to: l.to}); near.Table == parent.name {
 				t.parents[far.Table] = append(t.parents[far.Table], parent.name)
+				depths[far.Table] = max(depths[far.Table], depths[parent.name]+1)
 			}
 		}
 	}
@@ -44,7 +47,7 @@ func (t *tree) parentsOf(name string) (parent string, others []string) {
 	if len(all) == 0 {
 		return "", nil
 	}
-	return all[len(all)-1], all[:len(all)-1]
+	return all[0], slices.Clone(all[1:])
 }
 
 func (t *tree) children(name string) []*table {

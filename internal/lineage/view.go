@@ -29,9 +29,10 @@ func (g *Graph) Whole() *View {
 // Impact returns what depends on the nodes.
 func (g *Graph) Impact(starts ...Node) *View { return g.walk(&View{starts: starts}) }
 
-// Upstream returns what the nodes depend on. A column depends on its table's rows too.
+// Upstream returns what some nodes of one table depend on. A column depends on its table's rows too.
 func (g *Graph) Upstream(starts ...Node) *View {
-	return g.walk(&View{starts: append(slices.Clone(starts), Node{Table: starts[0].Table}), upstream: true})
+	rows := slices.DeleteFunc(g.byName[starts[0].Table].nodes(), func(n Node) bool { return n.Column != "" && n.Column != Repeats })
+	return g.walk(&View{starts: slices.Concat(starts, rows), upstream: true})
 }
 
 func (g *Graph) walk(v *View) *View {

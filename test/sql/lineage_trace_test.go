@@ -36,6 +36,10 @@ func consumers(t *testing.T) (all []consumer) {
 	return all
 }
 
+// idleFilter only saves DIM_TITLES_SCD1 work: its QUALIFYs would drop the same rows. Traced, it would
+// make all that reads a title depend on its cast. The test of impact runs the SQL with it.
+const idleFilter = "where coalesce(cast_position, 1) = 1"
+
 // traceAll follows every consumer's SELECT.
 func traceAll(t *testing.T, all []consumer) *trace.Tracer {
 	t.Helper()
@@ -59,7 +63,7 @@ func traceAll(t *testing.T, all []consumer) *trace.Tracer {
 		if i := slices.IndexFunc(writes, func(w taskWrite) bool { return w.table == c.name }); i >= 0 {
 			c.kind += ", " + writes[i].task
 		}
-		must(t, tracer.Select(c.name, c.kind, c.sql))
+		must(t, tracer.Select(c.name, c.kind, strings.Replace(c.sql, idleFilter, "", 1)))
 	}
 	return tracer
 }

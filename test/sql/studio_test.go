@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"bronzed/batcher"
 	"bronzed/ingest"
 	"bronzed/internal/ledger"
@@ -25,7 +27,8 @@ import (
 var days = flag.String("days", "2027-04-01", "the days on which the generator's history ends, divided by commas")
 
 // landStudio takes the generator's history up to a day through the daemon, into dir/store and dir/vault.
-func landStudio(t *testing.T, dir, day string) sandbox.Warehouse {
+// More records may follow it.
+func landStudio(t *testing.T, dir, day string, more ...kgo.Record) sandbox.Warehouse {
 	t.Helper()
 	until, err := time.Parse(time.DateOnly, day)
 	must(t, err)
@@ -39,6 +42,14 @@ func landStudio(t *testing.T, dir, day string) sandbox.Warehouse {
 		brokers, contract, l := []string{b.Addr()}, catalog[source], ledger.New(w.Stores.Main, source)
 		_, err = generate.Produce(t.Context(), generate.Options{Source: source, Seed: 1, Count: count, Until: until}, generate.Target{Brokers: brokers})
 		must(t, err)
+		producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...))
+		must(t, err)
+		t.Cleanup(producer.Close)
+		for _, r := range more {
+			if r.Topic == source {
+				must(t, producer.ProduceSync(t.Context(), &r).FirstErr())
+			}
+		}
 		must(t, ingest.Run(t.Context(), nil, ingest.Config{
 			Kafka:    ingest.Kafka{Brokers: brokers, Topic: source, Group: source, SessionTimeout: 10 * time.Second},
 			Contract: contract, Routing: router.Options{Key: make([]byte, 32)}, Ledger: l, Log: w.Log, UntilCaughtUp: true,

@@ -77,17 +77,22 @@ func (s *scope) selection(node tree) relation {
 	} else if s.isAggregated {
 		result, keys = relation{}, [][]int{{}}
 	}
-	result.rows = union(result.rows, s.values(node.below("having", "qualify")).as(lineage.Filter), s.unnested)
-	for _, condition := range node.child("qualify").conjuncts() {
-		if window := condition.child("left"); condition.text("type") == "COMPARE_EQUAL" &&
-			window.text("function_name") == "row_number" && condition.child("right").text("class") == "CONSTANT" {
-			keys = append(keys, s.from.places(window.list("partitions")))
-		}
+	result.rows = union(result.rows, s.values(node.below("having")).as(lineage.Filter), s.unnested)
+	if qualify := node.child("qualify"); keepsFirstRows(qualify) {
+		keys = append(keys, s.from.places(qualify.child("left").list("partitions")))
+		s.from.repeats, result.repeats = nil, nil
 	}
+	result.rows = union(result.rows, s.values(node.below("qualify")).as(lineage.Filter))
 	if result.columns = s.aliases.columns; s.unnested == nil {
 		result.keys = selected(keys, passedOn)
 	}
 	return result
+}
+
+// keepsFirstRows reports whether a condition is row_number() over (…) = 1.
+func keepsFirstRows(condition tree) bool {
+	return condition.text("type") == "COMPARE_EQUAL" && condition.child("left").text("function_name") == "row_number" &&
+		condition.child("right").child("literal").text("text") == "1"
 }
 
 func (s *scope) grouping(expressions []tree) (all inputs) {

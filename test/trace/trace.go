@@ -37,7 +37,7 @@ func (t *Tracer) Table(name, shownAs string, columns []string) {
 
 // Stream tells of one on a table.
 func (t *Tracer) Stream(name, table string) {
-	r := relation{rows: t.tables[table].rows}
+	r := relation{rows: t.tables[table].allRows()}
 	r.columns = append([]column{{name: "metadata$action", from: r.rows}, {name: "metadata$isupdate", from: r.rows}}, t.tables[table].columns...)
 	t.tables[name] = r
 }
@@ -57,7 +57,12 @@ func (t *Tracer) Select(name, about, sql string, columns ...string) error {
 		return fmt.Errorf("trace %s: %w", name, err)
 	}
 
-	fmt.Fprintf(&t.text, "\n%s, %s\n\t*%s\n", name, about, r.allRows())
+	fmt.Fprintf(&t.text, "\n%s, %s\n\t*%s\n", name, about, r.rows)
+	var repeats inputs
+	if len(r.repeats) > 0 {
+		fmt.Fprintf(&t.text, "\t%s%s\n", lineage.Repeats, r.repeats)
+		repeats = inputs{{lineage.Node{Table: name, Column: lineage.Repeats}, lineage.Rows}: true}
+	}
 	var names []string
 	for _, c := range r.columns {
 		if names = append(names, c.name); c.name != "" {
@@ -66,7 +71,7 @@ func (t *Tracer) Select(name, about, sql string, columns ...string) error {
 	}
 	if _, isKnown := t.tables[name]; !isKnown {
 		t.Table(name, name, names)
-		t.tables[name] = relation{columns: t.tables[name].columns, rows: t.tables[name].rows, keys: r.keys}
+		t.tables[name] = relation{columns: t.tables[name].columns, rows: t.tables[name].rows, repeats: repeats, keys: r.keys}
 	}
 	return nil
 }

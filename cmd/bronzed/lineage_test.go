@@ -1,0 +1,98 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"bronzed/warehouse"
+)
+
+func lineageOf(t *testing.T, args string) result {
+	t.Helper()
+	return call(t, "", strings.Fields("lineage "+args)...)
+}
+
+func TestTheLineageHasEveryModelAndQuestionInEachFormat(t *testing.T) {
+	names := []string{"fan_interactions/guest", "box_office/quarantine", "RAW.SPE.MARKETING_SPEND", "ROUTE_FAN_EVENTS"}
+	for _, name := range (warehouse.Environment{}).ModelNames() {
+		names = append(names, name.String())
+	}
+	for _, q := range warehouse.Questions() {
+		names = append(names, "question:"+q.Name)
+	}
+	for _, format := range []string{"tree", "mermaid", "json", "cypher"} {
+		lineageOf(t, "--format "+format).expect(t, 0, names...)
+	}
+	lineageOf(t, "--columns").expect(t, 0, "report_date ← GLOBAL_BOX_OFFICE.show_date\n", "email ← fan_interactions.email [token]\n")
+}
+
+func TestImpactListsWhatDependsOnAFieldAndHow(t *testing.T) {
+	const want = `marketing_spend  (topic)
+│    marketing_budget
+├─ marketing_spend/main  (lane)
+│  │    marketing_budget: value
+│  │    raw_json: value
+│  └─ RAW.SPE.MARKETING_SPEND  (bronze)
+│     │    marketing_budget: value
+│     │    raw_json: value
+│     └─ question:opening-vs-budget  (question)
+│             (rows): order
+│             marketing_budget_usd: value
+│             share_of_budget: value
+└─ marketing_spend/quarantine  (lane)
+        (rows): filter
+        _payload: value
+`
+	if got := lineageOf(t, "--impact Marketing_Spend.marketing_budget").expect(t, 0).stdout; got != want {
+		t.Errorf("got\n%s", got)
+	}
+	lineageOf(t, "--impact stg_box_office_dedup.gross_usd --format mermaid").expect(t, 0, "n0 --> n1\n", "-.->|filter|")
+	lineageOf(t, "--upstream best-rated").expect(t, 0, "title_metadata  (topic)", "genre: filter, join")
+
+	var nothingMore struct{ Tables, Edges []any }
+	err := json.Unmarshal([]byte(lineageOf(t, "--json --impact best-rated.imdb_id").expect(t, 0).stdout), &nothingMore)
+	if err != nil || len(nothingMore.Tables) != 1 || nothingMore.Edges == nil {
+		t.Errorf("got %v, %v", nothingMore, err)
+	}
+}
+
+func TestTheLineageFollowsYourContracts(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name, contract string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(contract), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("a.yaml", "{name: orders, format: json, table: order, fields: [{name: buyer, type: string, pii: text}]}")
+	write("b.yaml", "{name: marketing_spend, format: csv, table: BUDGETS, fields: [{name: title_id, type: string}, {name: marketing_budget, type: decimal}]}")
+	lineageOf(t, "--impact orders.buyer --schemas.dir "+dir).expect(t, 0, "buyer: token", "SILVER.SECURE.ORDER_VAULT  (vault, restricted)")
+	lineageOf(t, "--impact raw.spe.order --format mermaid --schemas.dir "+dir).expect(t, 0, `["RAW.SPE.#quot;ORDER#quot;"]`)
+	lineageOf(t, "--impact budgets.title_id --schemas.dir "+dir).expect(t, 0, "question:opening-vs-budget")
+
+	write("c.yaml", "{name: box_office, format: csv, fields: [{name: takings, type: decimal}]}")
+	if r := lineageOf(t, "--schemas.dir "+dir).expect(t, 0, "ends at bronze", "needs a field local_gross"); strings.Contains(r.stdout, "GOLD.") {
+		t.Errorf("got models that cannot be built:\n%s", r.stdout)
+	}
+}
+
+func TestAWrongCallOfLineageExitsWith2(t *testing.T) {
+	for args, want := range map[string]string{
+		"--impact box_office.curency":      "did you mean box_office.currency?",
+		"--impact boxoffice.currency":      "did you mean box_office.currency?",
+		"--upstream fact_daily_perfomance": "did you mean SILVER.FACTS.FACT_DAILY_PERFORMANCE?",
+		"--impact box_office.popcorn":      "box_office has theater_id, title_id,",
+		"--impact currency":                "may be box_office.currency or",
+		"--impact=":                        "--columns",
+		"--impact a --upstream b":          "not both",
+		"--json --format cypher":           "not both",
+		"--format dot":                     "tree, mermaid, json, cypher",
+	} {
+		if r := lineageOf(t, args).expect(t, 2, want); r.stdout != "" {
+			t.Errorf("%s printed a result: %s", args, r.stdout)
+		}
+	}
+	call(t, "", "graph").expect(t, 2, "snowflake.account:")
+}
