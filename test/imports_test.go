@@ -33,6 +33,7 @@ var layers = map[string]string{
 	"internal/ship":       "batcher router internal/ledger internal/loader internal/store internal/retry",
 	"internal/restore":    "schemas router internal/spill internal/readback internal/ledger internal/store",
 	"internal/replay":     "schemas router batcher warehouse internal/pipeline internal/ship internal/loader internal/spill internal/restore internal/ledger internal/store internal/snowflake internal/retry",
+	"internal/cypher":     "schemas",
 	"internal/lineage":    "schemas warehouse internal/cypher",
 	"internal/graph":      "schemas warehouse internal/cypher",
 	"internal/preview":    "schemas router",

@@ -14,14 +14,8 @@ type GraphPart struct {
 	// From and To are the labels of an edge's ends, whose ids are in the columns from_id and to_id.
 	// They are empty for nodes, whose ids are in the column id.
 	From, To   string
-	Properties []GraphProperty
+	Properties []schemas.Field // its other columns, by name and type
 	Select     string
-}
-
-// GraphProperty is one of a GraphPart's other columns.
-type GraphProperty struct {
-	Name string
-	Type schemas.Type
 }
 
 // Graph returns the parts of the graph. It fails as CheckCatalog does.
@@ -39,7 +33,7 @@ func (e Environment) Graph(catalog schemas.Catalog, dialect Dialect) (parts []Gr
 			part.From, part.Name, part.To = edge[0], edge[1], edge[2]
 		}
 		for pair := range slices.Chunk(strings.Fields(strings.ReplaceAll(f.setting("properties"), ",", "")), 2) {
-			part.Properties = append(part.Properties, GraphProperty{pair[0], schemas.Type(pair[1])})
+			part.Properties = append(part.Properties, schemas.Field{Name: pair[0], Type: schemas.Type(pair[1])})
 		}
 		if part.Select, err = (renderer{env: e, catalog: catalog, dialect: dialect}).render(f, f.body, nil); err != nil {
 			return nil, err

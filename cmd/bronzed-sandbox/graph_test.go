@@ -14,7 +14,7 @@ func TestTheGraphNeedsNoVaultAndNamesNoFan(t *testing.T) {
 	must(t, os.RemoveAll(l.path("vault/vault")))
 
 	status, script, stderr := runSandbox(t.Context(), "graph", "--config", l.path("bronzed.yaml"), "--rates", l.path("rates.csv"))
-	for _, want := range []string{`'tt\'1'`, "datetime('2026-03-04T10:00:00Z'), 'TICKET_PURCHASE', 15.0]", "'UK'", "DETACH DELETE n"} {
+	for _, want := range []string{`|tt\'1|`, "|2026-03-04T10:00:00Z|TICKET_PURCHASE|15'", "|UK|", "DETACH DELETE n"} {
 		if status != 0 || !strings.Contains(script, want) || strings.Contains(script, "ann") {
 			t.Fatalf("want %s: status %d, output %s, error %q", want, status, script, stderr)
 		}

@@ -11,6 +11,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"bronzed/schemas"
 )
 
 const (
@@ -30,8 +32,8 @@ type Script struct {
 
 // NewScript starts a script. Its stamp must differ from that of any script with other content.
 func NewScript(to io.Writer, about, stamp string) *Script {
-	s := &Script{out: bufio.NewWriter(to), stamp: literal(stamp)}
-	fmt.Fprintf(s.out, "// %s, for Neo4j 5. It is safe to load again: cypher-shell --file FILE\n", about)
+	s := &Script{out: bufio.NewWriter(to), stamp: quoted(stamp)}
+	fmt.Fprintf(s.out, "// %s, for Neo4j 5.26. It is safe to load again: cypher-shell --file FILE\n", about)
 	return s
 }
 
@@ -45,7 +47,7 @@ type Set struct {
 }
 
 // Nodes starts a set whose rows are an id and the properties. Of several labels, as in A:B, the first has the ids.
-func (s *Script) Nodes(labels string, properties ...string) *Set {
+func (s *Script) Nodes(labels string, properties ...schemas.Field) *Set {
 	label, _, hasMore := strings.Cut(labels, ":")
 	merge := fmt.Sprintf("MERGE (n:%s {id: row[0]})\nSET %s", s.indexed(label), s.assignments("n", 1, properties))
 	if hasMore {
@@ -56,9 +58,9 @@ func (s *Script) Nodes(labels string, properties ...string) *Set {
 
 // Edges starts a set whose rows are the ids of both ends, and the properties. An end that is not there
 // is made. Two nodes have one edge of the type, or if the first property is id, one for each id.
-func (s *Script) Edges(from, kind, to string, properties ...string) *Set {
+func (s *Script) Edges(from, kind, to string, properties ...schemas.Field) *Set {
 	key, first := "", 2
-	if len(properties) > 0 && properties[0] == "id" {
+	if len(properties) > 0 && properties[0].Name == "id" {
 		key, first, properties = " {id: row[2]}", 3, properties[1:]
 	}
 	return s.add(&Set{
@@ -84,17 +86,17 @@ func (s *Script) indexed(label string) string {
 }
 
 // assignments sets the stamp and each property. A null removes one.
-func (s *Script) assignments(variable string, first int, properties []string) string {
+func (s *Script) assignments(variable string, first int, properties []schemas.Field) string {
 	text := fmt.Sprintf("%s.%s = %s", variable, stampProperty, s.stamp)
 	for i, property := range properties {
-		text += fmt.Sprintf(", %s.%s = row[%d]", variable, property, first+i)
+		text += fmt.Sprintf(",\n  %s.%s = %s", variable, property.Name, converted(fmt.Sprintf("row[%d]", first+i), property.Type))
 	}
 	return text
 }
 
-// Add takes a row of values: nil, string, []string, bool, int64, float64, Date or time.Time.
-func (set *Set) Add(values ...any) {
-	row := literal(values)
+// Add takes a row. An empty cell is null, and a list is as List makes it.
+func (set *Set) Add(cells ...string) {
+	row := quoted(List(cells))
 	set.rows, set.size = append(set.rows, row), set.size+len(row)
 	if len(set.rows) >= statementRows || set.size >= statementBytes {
 		set.flush()
@@ -103,7 +105,7 @@ func (set *Set) Add(values ...any) {
 
 func (set *Set) flush() {
 	if len(set.rows) > 0 {
-		fmt.Fprintf(set.script.out, "UNWIND [\n  %s\n] AS row\n%s;\n", strings.Join(set.rows, ",\n  "), set.merge)
+		fmt.Fprintf(set.script.out, "UNWIND [\n  %s\n] AS line\nWITH %s AS row\n%s;\n", strings.Join(set.rows, ",\n  "), unlist("line"), set.merge)
 		set.rows, set.size = nil, 0
 	}
 }

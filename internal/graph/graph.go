@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math"
-	"strconv"
+	"slices"
 	"time"
 
 	"bronzed/internal/cypher"
@@ -36,12 +35,12 @@ func Export(to io.Writer, parts []warehouse.GraphPart, query Query, log *slog.Lo
 				leftOut++
 				return nil
 			}
-			values, err := valuesOf(row, columns)
+			cells, err := cellsOf(row, columns)
 			if err != nil {
 				return err
 			}
 			written++
-			set.Add(values...)
+			set.Add(cells...)
 			return script.Err()
 		})
 		if err != nil {
@@ -60,53 +59,25 @@ func Export(to io.Writer, parts []warehouse.GraphPart, query Query, log *slog.Lo
 }
 
 // start returns a part's set, and the columns that make a row of it.
-func start(script *cypher.Script, part warehouse.GraphPart) (*cypher.Set, []warehouse.GraphProperty) {
-	var names []string
-	for _, p := range part.Properties {
-		names = append(names, p.Name)
-	}
+func start(script *cypher.Script, part warehouse.GraphPart) (*cypher.Set, []schemas.Field) {
 	if part.From == "" {
-		return script.Nodes(part.Name, names...), append([]warehouse.GraphProperty{{Name: "id"}}, part.Properties...)
+		return script.Nodes(part.Name, part.Properties...), append([]schemas.Field{{Name: "id"}}, part.Properties...)
 	}
-	return script.Edges(part.From, part.Name, part.To, names...),
-		append([]warehouse.GraphProperty{{Name: "from_id"}, {Name: "to_id"}}, part.Properties...)
+	return script.Edges(part.From, part.Name, part.To, part.Properties...),
+		append([]schemas.Field{{Name: "from_id"}, {Name: "to_id"}}, part.Properties...)
 }
 
-func valuesOf(row map[string]string, columns []warehouse.GraphProperty) (values []any, err error) {
-	values = make([]any, len(columns))
+func cellsOf(row map[string]string, columns []schemas.Field) ([]string, error) {
+	cells := make([]string, len(columns))
 	for i, c := range columns {
-		if cell, found := row[c.Name]; found {
-			if values[i], err = parse(cell, c.Type); err != nil {
-				return nil, fmt.Errorf("a value of %s is no %s", c.Name, c.Type) // err would quote it
+		if cells[i] = row[c.Name]; c.Type == schemas.List && cells[i] != "" {
+			var items []string
+			if json.Unmarshal([]byte(cells[i]), &items) != nil {
+				return nil, fmt.Errorf("a value of %s is no list of texts", c.Name)
 			}
+			// Neo4j would read an empty item as null, which no property's list may hold.
+			cells[i] = cypher.List(slices.DeleteFunc(items, func(item string) bool { return item == "" }))
 		}
 	}
-	return values, nil
-}
-
-// parse reads a cell as Snowflake's driver or the sandbox spells it.
-func parse(cell string, t schemas.Type) (any, error) {
-	switch t {
-	case schemas.Boolean:
-		return strconv.ParseBool(cell)
-	case schemas.Integer:
-		return strconv.ParseInt(cell, 10, 64)
-	case schemas.Float:
-		number, err := strconv.ParseFloat(cell, 64)
-		if math.IsNaN(number) || math.IsInf(number, 0) {
-			err = strconv.ErrRange
-		}
-		return number, err
-	case schemas.Date: // the driver adds a midnight
-		day, err := time.Parse(time.DateOnly, cell[:min(len(cell), len(time.DateOnly))])
-		return cypher.Date(day), err
-	case schemas.Timestamp:
-		return time.Parse(time.RFC3339, cell)
-	case schemas.List:
-		var items []string
-		err := json.Unmarshal([]byte(cell), &items)
-		return items, err
-	default:
-		return cell, nil
-	}
+	return cells, nil
 }

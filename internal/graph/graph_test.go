@@ -11,7 +11,7 @@ import (
 	"bronzed/warehouse"
 )
 
-var titles = []warehouse.GraphPart{{Name: "Title", Properties: []warehouse.GraphProperty{{Name: "rating", Type: schemas.Float}}}}
+var titles = []warehouse.GraphPart{{Name: "Title", Properties: []schemas.Field{{Name: "genres", Type: schemas.List}}}}
 
 func export(script *strings.Builder, query Query) (log string, err error) {
 	var logged strings.Builder
@@ -34,7 +34,7 @@ func TestRowsAreWrittenAsTheyComeAndAFailedExportDeletesNothing(t *testing.T) {
 				return err
 			}
 		}
-		if !strings.Contains(script.String(), "['3999', null]") {
+		if !strings.Contains(script.String(), "'3999|'") {
 			t.Error("more than a statement's rows wait in memory")
 		}
 		return lost
@@ -52,11 +52,12 @@ func TestAnIDThatNeo4jCannotIndexIsLeftOut(t *testing.T) {
 	}
 }
 
-func TestAValueOfAnotherTypeIsAnErrorThatDoesNotQuoteIt(t *testing.T) {
-	for _, rating := range []string{"1] DETACH DELETE n", "NaN"} {
-		_, err := export(new(strings.Builder), giving(map[string]string{"id": "tt2", "rating": rating}))
-		if err == nil || err.Error() != "export Title: a value of rating is no float" {
-			t.Errorf("%s: got %v", rating, err)
-		}
+func TestAListLosesOnlyItsEmptyItems(t *testing.T) {
+	var script strings.Builder
+	if _, err := export(&script, giving(map[string]string{"id": "tt2", "genres": `["a", "", null, "b"]`})); err != nil || !strings.Contains(script.String(), "'tt2|a%7Cb'") {
+		t.Errorf("got %v and %s", err, script.String())
+	}
+	if _, err := export(&script, giving(map[string]string{"id": "tt2", "genres": "Drama"})); err == nil || !strings.Contains(err.Error(), "genres is no list") {
+		t.Errorf("got %v", err)
 	}
 }

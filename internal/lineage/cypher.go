@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"strconv"
 
 	"bronzed/internal/cypher"
+	"bronzed/schemas"
 )
 
 // Cypher writes a script that loads the view into Neo4j. That of the whole
@@ -16,15 +18,11 @@ func (v *View) Cypher(to io.Writer) error {
 	script := cypher.NewScript(to, "bronzed's lineage", fmt.Sprintf("%x", digest[:8]))
 
 	const label = "Lineage"
-	tables := script.Nodes(label+":Table", "kind", "task", "restricted")
+	tables := script.Nodes(label+":Table", schemas.Field{Name: "kind"}, schemas.Field{Name: "task"}, schemas.Field{Name: "restricted", Type: schemas.Boolean})
 	for _, t := range v.tables {
-		var task any
-		if t.task != "" {
-			task = t.task
-		}
-		tables.Add(t.name, t.kind, task, t.restricted)
+		tables.Add(t.name, t.kind, t.task, strconv.FormatBool(t.restricted))
 	}
-	columns := script.Nodes(label+":Column", "table", "name")
+	columns := script.Nodes(label+":Column", schemas.Field{Name: "table"}, schemas.Field{Name: "name"})
 	owners := script.Edges(label, "HAS_COLUMN", label)
 	for _, n := range v.Nodes() {
 		if n.Column != "" {
@@ -32,9 +30,9 @@ func (v *View) Cypher(to io.Writer) error {
 			owners.Add(n.Table, n.String())
 		}
 	}
-	feeds := script.Edges(label, "FEEDS", label, "roles")
+	feeds := script.Edges(label, "FEEDS", label, schemas.Field{Name: "roles", Type: schemas.List})
 	for _, l := range v.links(true) {
-		feeds.Add(l.from.String(), l.to.String(), texts(l.roles))
+		feeds.Add(l.from.String(), l.to.String(), cypher.List(texts(l.roles)))
 	}
 	return script.End(v.isWhole())
 }

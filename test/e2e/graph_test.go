@@ -28,6 +28,6 @@ func TestTheGraphIsExportedFromSnowflake(t *testing.T) {
 
 	a.sql(`INSERT INTO DEV_SILVER.DIMS.DIM_TITLES_SCD1 SELECT 'tt1', 'It''s \\', NULL, NULL, PARSE_JSON('["Drama"]'), '2026-03-04', 99, 7, FALSE`)
 	a.sql("INSERT INTO DEV_SILVER.STG.INT_FAN_PURCHASES VALUES ('e', 'ann', 'k', NULL, 'tt1', 'SUBSCRIPTION', '2026-03-04 10:00:00.000001', NULL, 9.5)")
-	a.expect("graph", 0, `\Q['tt1', 'It\'s \\', ['Drama'], date('2026-03-04'), 99, 7.0, false]`,
-		`\['k', 'tt1', '\w{32}', \Qdatetime('2026-03-04T10:00:00.000001Z'), 'SUBSCRIPTION', 9.5]`)
+	a.expect("graph", 0, `'tt1\|It\\'s \\\\\|Drama\|2026-03-04T00:00:00Z\|99\|7(\.0)?\|(false|0)'`,
+		`'k\|tt1\|\w{32}\|2026-03-04T10:00:00.000001Z\|SUBSCRIPTION\|9.50*'`)
 }

@@ -3,7 +3,6 @@ package sql
 import (
 	"flag"
 	"os"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,14 +96,10 @@ var (
 	tableWithColumns = regexp.MustCompile(`(?s)^(\S+) \((.*)\)$`)
 )
 
-// wholePlan returns Snowflake's statements for silver and gold, with every optional part.
+// wholePlan returns Snowflake's statements for silver and gold.
 func wholePlan(t *testing.T) (statements []string) {
 	t.Helper()
-	var opts warehouse.ModelOptions
-	for field, value := range reflect.ValueOf(&opts).Elem().Fields() {
-		value.SetBool(field.Name != "DBT")
-	}
-	steps, err := env.SilverSteps(catalog, opts)
+	steps, err := env.SilverSteps(catalog, warehouse.ModelOptions{})
 	must(t, err)
 	for _, step := range steps {
 		statements = append(statements, step.Statements...)

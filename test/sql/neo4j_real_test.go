@@ -54,7 +54,7 @@ func lineageInNeo4j(t *testing.T) {
 
 var oddTitles = []string{
 	`Ocean's "11"`, `C:\new\table\`, `\u0027 \\u0027 \u005c' \`, "Two;\nlines\r\n\ttabbed\x00\u2028end", "千と千尋 Amélie 🎬",
-	"'}) DETACH DELETE n // `$x` /* ;",
+	"'}) DETACH DELETE n // `$x` /* ;", "100% a|b %7C %257C|",
 }
 
 // studioWith lands the generator's data, the odd titles, and events that are each: fan, day, type, region, tier.
@@ -69,6 +69,7 @@ func studioWith(t *testing.T, director string, events ...string) sandbox.Warehou
 	for i, title := range oddTitles {
 		add("title_metadata", map[string]any{
 			"imdb_id": fmt.Sprint("odd", i), "title": title, "director": director, "cast": []string{title}, "genre": []string{title}, "franchise": title,
+			"release_date": "2026-03-04", "runtime": 99, "imdb_rating": 7,
 		})
 	}
 	for _, event := range events {
@@ -78,7 +79,7 @@ func studioWith(t *testing.T, director string, events ...string) sandbox.Warehou
 			"account_type": "VERIFIED_LINKED", "title_id": "odd0", "email": e[0] + "@mail.example", "amount": 10, "currency": "GBP",
 		})
 	}
-	return landStudio(t, t.TempDir(), trialDay, more...)
+	return landStudioOf(t, t.TempDir(), trialDay, 1000, more...)
 }
 
 func exportGraph(t *testing.T, w sandbox.Warehouse) string {
@@ -107,6 +108,8 @@ func graphInNeo4j(t *testing.T) {
 		db.same("a title", db.query(`MATCH (p)-[:ACTED_IN]->(t:Title {id: $id})-[:PART_OF]->(f) RETURN t.name, t.genres[0], p.id, f.id`,
 			map[string]any{"id": fmt.Sprint("odd", i)}), []string{strings.Join(slices.Repeat([]string{title}, 4), " | ")})
 	}
+	db.same("a title's types", db.query(`MATCH (t:Title {id: 'odd0'})
+		RETURN t.release_date = date('2026-03-04'), t.runtime = 99, valueType(t.imdb_rating), t.is_deleted = false`, nil), []string{"true | true | FLOAT NOT NULL | true"})
 	const annsKey = "7e0d7f8a5d96c24ffcc840f31bce72b2" // MD5 of ann
 	const edgesOfAnn = `MATCH (:Fan {id: '` + annsKey + `'})-[e]->(to)
 		RETURN type(e), to.id, coalesce(e.event_time, e.valid_from) AS at, date(e.valid_to), e.amount_usd ORDER BY at, type(e)`

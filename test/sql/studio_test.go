@@ -27,15 +27,20 @@ import (
 var days = flag.String("days", "2027-04-01", "the days on which the generator's history ends, divided by commas")
 
 // landStudio takes the generator's history up to a day through the daemon, into dir/store and dir/vault.
-// More records may follow it.
-func landStudio(t *testing.T, dir, day string, more ...kgo.Record) sandbox.Warehouse {
+func landStudio(t *testing.T, dir, day string) sandbox.Warehouse {
+	t.Helper()
+	return landStudioOf(t, dir, day, 5000)
+}
+
+// landStudioOf does so with a number of fan events, and more records after the generator's.
+func landStudioOf(t *testing.T, dir, day string, fanEvents int, more ...kgo.Record) sandbox.Warehouse {
 	t.Helper()
 	until, err := time.Parse(time.DateOnly, day)
 	must(t, err)
 	w := sandbox.Warehouse{Catalog: catalog, Log: slog.New(slog.DiscardHandler), Stores: store.Pair{
 		Main: store.NewDisk(filepath.Join(dir, "store"), false), Vault: store.NewDisk(filepath.Join(dir, "vault"), true),
 	}}
-	for source, count := range map[string]int{"fan_interactions": 5000, "title_metadata": 0, "box_office": 400, "marketing_spend": 0} {
+	for source, count := range map[string]int{"fan_interactions": fanEvents, "title_metadata": 0, "box_office": 400, "marketing_spend": 0} {
 		b, err := broker.Start(0, broker.Topic{Name: source, Partitions: 1})
 		must(t, err)
 		t.Cleanup(b.Close)
