@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"bronzed/batcher"
 	"bronzed/ingest"
 	"bronzed/internal/ledger"
@@ -27,18 +29,32 @@ var days = flag.String("days", "2027-04-01", "the days on which the generator's 
 // landStudio takes the generator's history up to a day through the daemon, into dir/store and dir/vault.
 func landStudio(t *testing.T, dir, day string) sandbox.Warehouse {
 	t.Helper()
+	return landStudioOf(t, dir, day, 5000)
+}
+
+// landStudioOf does so with a number of fan events, and more records after the generator's.
+func landStudioOf(t *testing.T, dir, day string, fanEvents int, more ...kgo.Record) sandbox.Warehouse {
+	t.Helper()
 	until, err := time.Parse(time.DateOnly, day)
 	must(t, err)
 	w := sandbox.Warehouse{Catalog: catalog, Log: slog.New(slog.DiscardHandler), Stores: store.Pair{
 		Main: store.NewDisk(filepath.Join(dir, "store"), false), Vault: store.NewDisk(filepath.Join(dir, "vault"), true),
 	}}
-	for source, count := range map[string]int{"fan_interactions": 5000, "title_metadata": 0, "box_office": 400, "marketing_spend": 0} {
+	for source, count := range map[string]int{"fan_interactions": fanEvents, "title_metadata": 0, "box_office": 400, "marketing_spend": 0} {
 		b, err := broker.Start(0, broker.Topic{Name: source, Partitions: 1})
 		must(t, err)
 		t.Cleanup(b.Close)
 		brokers, contract, l := []string{b.Addr()}, catalog[source], ledger.New(w.Stores.Main, source)
 		_, err = generate.Produce(t.Context(), generate.Options{Source: source, Seed: 1, Count: count, Until: until}, generate.Target{Brokers: brokers})
 		must(t, err)
+		producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...))
+		must(t, err)
+		t.Cleanup(producer.Close)
+		for _, r := range more {
+			if r.Topic == source {
+				must(t, producer.ProduceSync(t.Context(), &r).FirstErr())
+			}
+		}
 		must(t, ingest.Run(t.Context(), nil, ingest.Config{
 			Kafka:    ingest.Kafka{Brokers: brokers, Topic: source, Group: source, SessionTimeout: 10 * time.Second},
 			Contract: contract, Routing: router.Options{Key: make([]byte, 32)}, Ledger: l, Log: w.Log, UntilCaughtUp: true,
