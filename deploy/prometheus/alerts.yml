@@ -98,3 +98,15 @@ groups:
         annotations:
           summary: Over 1% of the rows of {{ $labels.source }} go to quarantine.
           next: bronzed quarantine list --source {{ $labels.source }}
+
+      # By name, so that a process that restarts and sees an old one again is no news.
+      - alert: BronzedDrifting
+        expr: |
+          count by (source) (
+            sum by (source, kind, field, name) (bronzed_drift_rows_total)
+            unless sum by (source, kind, field, name) (max_over_time(bronzed_drift_rows_total[1d] offset 6h))
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The data of {{ $labels.source }} has left its contract in a new way.
+          next: bronzed drift --source {{ $labels.source }}

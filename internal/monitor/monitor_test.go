@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"bronzed/internal/loader"
+	"bronzed/schemas"
 )
 
 func TestAnOutageIsUnreadyAndOnlyAStallIsUnhealthy(t *testing.T) {
@@ -40,6 +42,10 @@ bronzed_file_size_bytes_sum{lane="main",source="notes"} 1.2e+08
 bronzed_batches_total{seal_reason="age",source="notes"} 0
 bronzed_batches_total{seal_reason="size",source="notes"} 1
 bronzed_quarantined_rows_total{reason="malformed_json",source="notes"} 1
+bronzed_checked_rows_total{source="notes"} 1500
+bronzed_filled_rows_total{field="kind",source="notes"} 1200
+bronzed_known_value_rows_total{field="kind",source="notes",value="A"} 900
+bronzed_drift_rows_total{field="kind",kind="unknown_value",name="<img src=x id=\"injected\">",source="notes"} 300
 bronzed_read_bytes_total{source="notes"} 70
 bronzed_lag_offsets{partition="3",source="notes"} 4321
 bronzed_unread_offsets{partition="3",source="notes"} 3321
@@ -53,6 +59,17 @@ bronzed_build_info{source="notes",version="v1"} 1`, "\n")...)
 			t.Errorf("%v %v", problems, err)
 		}
 	})
+}
+
+func TestProducersCannotFloodTheMetrics(t *testing.T) {
+	r := newRig(t)
+	for i := range 3 * mostStraySeries {
+		r.counters.census.count(&schemas.Census{Strays: []schemas.Stray{{Kind: schemas.Undeclared, Name: fmt.Sprint("k", i), Rows: 1}}})
+	}
+	metrics := r.expect("/metrics", http.StatusOK, `kind="undeclared",name="",source="notes"} 200`)
+	if series := strings.Count(metrics, "bronzed_drift_rows_total{"); series != mostStraySeries+1 {
+		t.Errorf("there are %d series", series)
+	}
 }
 
 func read(t *testing.T, path string) string {
@@ -110,7 +127,7 @@ func TestThePageFollowsEachBatchAndOutlastsTheStore(t *testing.T) {
 			}
 		}
 		time.Sleep(time.Minute)
-		expectStates("loading failed loaded ", "3 rows of these batches")
+		expectStates("loading failed loaded ", "3 rows of these batches", "kind has the unknown value", ">900<", ">20%<")
 		time.Sleep(time.Hour)
 		expectStates("overdue failed loaded ", "Waiting for the store")
 		r.storeAway.Store(true)

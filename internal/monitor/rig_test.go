@@ -17,6 +17,7 @@ import (
 	"bronzed/internal/pipeline"
 	"bronzed/internal/status"
 	"bronzed/internal/store"
+	"bronzed/schemas"
 	"bronzed/test/faulty"
 )
 
@@ -50,8 +51,12 @@ func newRig(t *testing.T) *rig {
 		return call.Do()
 	})
 	r.ledger = ledger.New(stores.Main, "notes")
+	contract, err := schemas.Parse([]byte("{name: notes, format: json, fields: [{name: kind, type: code, known: [A]}]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	r.Monitor = New(Config{
-		Source: "notes", Topic: markup, Group: markup, Version: "v1", Loader: "snowpipe", Lanes: []string{"main", "quarantine"},
+		Source: "notes", Topic: markup, Group: markup, Version: "v1", Loader: "snowpipe", Contract: contract,
 		Batching: batcher.Options{MinSize: 100e6, MaxSize: 250e6, MaxAge: 5 * time.Minute},
 		Read:     func() ingest.Reading { return r.reading }, Backlog: func() loader.Backlog { return r.backlog },
 		Stuck: func() map[int64]loader.Stuck { return r.failed }, History: &status.History{Ledger: r.ledger, OverdueAfter: time.Hour},
@@ -66,6 +71,10 @@ func (r *rig) land(reasons ...string) {
 	entry.Batch = &ledger.Batch{
 		SealReason: "size", Ranges: []ledger.Range{{Records: 1500, Bytes: 9000}}, Quarantined: map[string]int64{},
 		Files: []ledger.File{{Lane: "main", Rows: 1500, Bytes: 120e6}},
+		Census: schemas.Census{
+			Rows: 1500, Filled: map[string]int64{"kind": 1200}, Known: map[string]map[string]int64{"kind": {"A": 900}},
+			Strays: []schemas.Stray{{Kind: schemas.UnknownValue, Field: "kind", Name: markup, Rows: 300}},
+		},
 	}
 	for _, reason := range reasons {
 		entry.Batch.Quarantined[reason]++

@@ -14,6 +14,7 @@ import (
 
 	"bronzed/ingest"
 	"bronzed/internal/audit"
+	"bronzed/internal/ledger"
 	"bronzed/internal/sandbox/generate"
 )
 

@@ -38,6 +38,7 @@ tests:
       - {series: 'bronzed_rows_total{source="dirty",lane="guest"}', values: 0+1000x40}
       - {series: 'bronzed_rows_total{source="dirty",lane="vault"}', values: 0+1000x40}
       - {series: 'bronzed_rows_total{source="dirty",lane="quarantine"}', values: 0+15x40}
+      - {series: 'bronzed_drift_rows_total{source="changed",kind="undeclared",name="coupon"}', values: _x30 5x10}
     promql_expr_test:
       - expr: count by (alertname, source) (ALERTS{alertstate="firing"})
         eval_time: 40m
@@ -54,6 +55,15 @@ tests:
           - {labels: '{alertname="BronzedLoadsFailed",source="refused"}', value: 1}
           - {labels: '{alertname="BronzedLoadsOverdue",source="late"}', value: 1}
           - {labels: '{alertname="BronzedQuarantining",source="dirty"}', value: 1}
+          - {labels: '{alertname="BronzedDrifting",source="changed"}', value: 1}
+
+  - name: drift that is a day old, and seen again by a new process
+    interval: 1h
+    input_series:
+      - {series: 'bronzed_drift_rows_total{source="a",instance="old",kind="undeclared",name="coupon"}', values: 5x20 stale}
+      - {series: 'bronzed_drift_rows_total{source="a",instance="new",kind="undeclared",name="coupon"}', values: _x23 5x2}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 24h, exp_samples: []}
 
   - name: a restart, a missed scrape long after a gap, and a pod that was replaced as it started
     interval: 1m

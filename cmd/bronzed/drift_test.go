@@ -1,0 +1,69 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"bronzed/internal/drift"
+)
+
+func TestANewValueAndANewFieldShowAfterOneBatch(t *testing.T) {
+	l := newLake(t, "fan_interactions")
+	l.try("drift", "").expect(t, 1, "no ledger")
+	l.do("import " + l.write("a.jsonl", `{"event_time":"2026-03-04T10:00:00Z","account_type":"GUEST","device":{"os":"web"}}`))
+	l.do("drift", "No drift in 1 row of fan_interactions")
+
+	l.do("import " + l.write("b.jsonl", `{"event_time":"2026-03-04T10:00:00Z","account_type":"student","promoCode":"X","ann@mail.example":1}`+"\n"+
+		`{"event_time":"2026-03-04T10:00:00Z","account_type":"GUEST"}`))
+	r := l.try("drift", "").expect(t, 1, "account_type has the unknown value STUDENT", "1, 50% of those since", "known: [VERIFIED_LINKED, GUEST, STUDENT]",
+		"GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE", "undeclared field promoCode", "- {name: promo_code, type: string}", "names are withheld", "3 findings")
+	if strings.Contains(r.stdout, "ann") {
+		t.Error(r.stdout)
+	}
+	l.do("replay --reroute")
+	l.do("drift --min-share 0.6", "No drift in 3 rows", "3 more under")
+	l.do("drift --since 2999-01-01", "No drift in 0 rows")
+	l.try("drift --min-share 5", "").expect(t, 2, "from 0 to 1")
+	l.try("drift --since soon", "").expect(t, 2, "--since")
+}
+
+func TestTheAdvisedChangeAcceptsTheDrift(t *testing.T) {
+	const email = "{name: email, type: string, pii: email, aliases: ['*_email']}"
+	for i, tc := range []struct{ field, message, changed string }{
+		{"{name: a, type: code, known: [A]}", `{"a":"null"}`, "fields: [{name: a, type: code, %s}]"},
+		{"{name: a, type: string, known: [A]}", `{"a":"x: \"y\", #z"}`, "fields: [{name: a, type: string, %s}]"},
+		{"{name: a, type: integer}", `{"a":1.5}`, "fields: [{name: a, %s}]"},
+		{"{name: a, type: date}", `{"a":"2026-02-30"}`, "fields: [{name: a, %s}]"},
+		{"{name: a, type: string}", `{"a":["x"]}`, "fields: [{name: a, %s}]"},
+		{"{name: a, type: decimal}", `{"a":true}`, "fields: [{name: a, %s}]"},
+		{"{name: a, type: date}", `{"a":"03/04/2026"}`, "fields: [{name: a, type: date}]\n%s"},
+		{"{name: a, type: decimal}", `{"a":"1,234"}`, "fields: [{name: a, type: decimal}]\n%s"},
+		{"{name: a, type: string, required: true}", `{}`, "fields: [{name: a, type: string, %s}]"},
+		{"{name: a, type: string}", `{"Seats Sold":3}`, "fields:\n- {name: a, type: string}\n%s"},
+		{"{name: a, type: string}", `{"null":3}`, "fields:\n- {name: a, type: string}\n%s"},
+		{"{name: a, type: string}", `{"3D":true}`, "fields: [{name: a, type: string}]\n%s"},
+		{"{name: a, type: string}", `{"b":{}}`, "fields: [{name: a, type: string}]\n%s"},
+		{email, `{"192.0.2.1":1}`, "fields: [" + email + "]\n%s"},
+		{email, `{"work_email":"ann@mail.example"}`, "fields:\n- " + email + "\n%s"},
+	} {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			l := newLake(t, "notes")
+			l.contract("name: notes\nformat: json\nfields: [" + tc.field + "]")
+			l.try("import "+l.write("a.jsonl", tc.message), "")
+			var report drift.Report
+			l.check(json.Unmarshal([]byte(l.try("drift --json", "").expect(t, 1).stdout), &report))
+			if len(report.Findings) != 1 {
+				t.Fatalf("got %+v", report)
+			}
+			advised := report.Findings[0].Accept.YAML
+			if strings.Contains(tc.message, "work_email") && !strings.Contains(advised, "pii: email") {
+				t.Errorf("%s would put an address in bronze", advised)
+			}
+			l.contract("name: notes\nformat: json\n" + fmt.Sprintf(tc.changed, advised))
+			l.try("import "+l.write("b.jsonl", tc.message+"\n"), "").expect(t, 0)
+			l.try("drift", "").expect(t, 0, "No drift in 2 rows")
+		})
+	}
+}
