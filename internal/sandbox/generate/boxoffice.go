@@ -16,6 +16,9 @@ const (
 	// fullBoxOffice messages give each territory a dump on every day of history.
 	fullBoxOffice = historyDays * len(territories) * followUpEvery / (followUpEvery - 1)
 
+	// DumpRows is the number of rows in a full dump.
+	DumpRows = theatresPerDistributor * showingTitles
+
 	dumpHeader = "theater_id,title_id,local_gross,currency,show_date,distributor\n"
 )
 
@@ -57,6 +60,13 @@ type distributor struct {
 
 func newBoxOfficeFeed(w *world, opts Options) feed {
 	dumps := opts.Count - opts.Count/followUpEvery
+	switch opts.Shape {
+	case Dumps:
+		dumps = opts.Count
+	case DumpsAsJSON:
+		opts.Shape, opts.Count = Dumps, (opts.Count+DumpRows-1)/DumpRows
+		return &rowFeed{dumps: newBoxOfficeFeed(w, opts)}
+	}
 	return &boxOfficeFeed{
 		world: w, opts: opts, dice: feedDice(opts), dumpsLeft: dumps,
 		distributors: max(len(territories), (dumps+historyDays-1)/historyDays),
@@ -73,7 +83,7 @@ func nthDistributor(n int) distributor {
 }
 
 func (f *boxOfficeFeed) message(i int) Message {
-	if (i+1)%followUpEvery != 0 {
+	if (i+1)%followUpEvery != 0 || f.opts.Shape == Dumps {
 		f.dumpsLeft--
 		f.date = f.world.until.AddDate(0, 0, -f.dumpsLeft/f.distributors)
 		f.from = nthDistributor(f.dumpsLeft % f.distributors)

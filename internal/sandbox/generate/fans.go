@@ -76,6 +76,9 @@ func (f *fanFeed) event(v *visit) Message {
 	o.text("app", v.appVersion)
 	o.text("locale", v.region.locale)
 	o.end()
+	if f.opts.Shape == Wide {
+		f.widen(v)
+	}
 	m.Value = o.end()
 	return m
 }

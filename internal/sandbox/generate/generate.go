@@ -22,7 +22,20 @@ type Options struct {
 	Count    int       // messages; 0 means the source's default
 	BadShare float64   // the chance that a JSON message or a CSV row must be quarantined
 	Until    time.Time // the UTC day on which history ends; zero means today
+	Shape    Shape     // zero means the source's usual messages
 }
+
+// A Shape varies one source's messages, for measuring. Other sources ignore it.
+type Shape int
+
+const (
+	// Wide fan events have about 4 KB, of prose and nested properties.
+	Wide Shape = iota + 1
+	// Dumps makes every box-office message a CSV dump of DumpRows rows.
+	Dumps
+	// DumpsAsJSON sends each row of those dumps as a JSON message. Count is of messages.
+	DumpsAsJSON
+)
 
 // Message is one Kafka record. It owns its bytes.
 type Message struct {

@@ -68,6 +68,20 @@ func (o *object) list(name string, values []string) {
 	o.buf = append(o.buf, ']')
 }
 
+// objects writes a list of n objects, whose members fill writes.
+func (o *object) objects(name string, n int, fill func(i int)) {
+	o.buf = append(o.key(name), '[')
+	for i := range n {
+		if i > 0 {
+			o.buf = append(o.buf, ',')
+		}
+		o.buf = append(o.buf, '{')
+		fill(i)
+		o.end()
+	}
+	o.buf = append(o.buf, ']')
+}
+
 func appendQuoted(dst []byte, s string) []byte {
 	return append(append(append(dst, '"'), s...), '"')
 }
