@@ -57,7 +57,7 @@ fuzz: ## Fuzz the router and the contract loader
 	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./router
 	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./schemas
 
-bench: build ## Measure bronzed beside a reference loop, on a real Kafka
+bench: build ## Measure bronzed beside a reference loop and its peers, on a real Kafka
 	scripts/with-servers.sh kafka -- go run ./test/bench $(BENCH_FLAGS)
 
 loadtest: ## Put a daemon under load, through compose if Docker runs; see docs/load-test.md

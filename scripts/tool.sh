@@ -11,12 +11,25 @@ deploy_packages=(docker-compose=5.5.1 kustomize=5.8.1)
 uv_version=0.13.15
 # dbt-core 1.12 downloads from GitHub as it installs.
 dbt_packages=(dbt-core==1.11.16 dbt-duckdb==1.12.0 dbt-snowflake==1.11.6 duckdb==2.0.1 fakesnow==0.12.1 sqlglot==30.22.0)
+# Only the benchmark needs these two.
+consumer_packages=(confluent-kafka==2.16.2 numpy==2.4.6 pyarrow==27.0.0)
+flink_pom=$root/test/bench/peers/flink.pom.xml
 
-install_python() { python3 -m venv "$1" && "$1/bin/pip" install --quiet --disable-pip-version-check "${python_packages[@]}"; }
+# pip_install FOLDER PACKAGE...
+pip_install() { python3 -m venv "$1" && "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"; }
+
+install_python() { pip_install "$1" "${python_packages[@]}"; }
+
+install_consumer() { pip_install "$1" "${consumer_packages[@]}"; }
+
+install_flink() {
+	command -v mvn >/dev/null || die "mvn is not on PATH; install Maven, which downloads Flink's jars"
+	mvn --batch-mode --quiet --file "$flink_pom" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$1"
+}
 
 # These come to some 80 packages, which uv installs several times faster than pip.
 install_dbt() {
-	python3 -m venv "$1" && "$1/bin/pip" install --quiet --disable-pip-version-check "uv==$uv_version" &&
+	pip_install "$1" "uv==$uv_version" &&
 		"$1/bin/uv" pip install --quiet --system-certs --no-cache --python "$1/bin/python" "${dbt_packages[@]}"
 }
 
@@ -51,6 +64,17 @@ dbt) # the python beside it has fakesnow
 	home=$root/.cache/dbt-$(cksum <<<"${dbt_packages[*]}" | cut -d' ' -f1)
 	install_once "$home" install_dbt
 	;;
+consumer) # a python with confluent-kafka and pyarrow
+	home=$root/.cache/consumer-$(cksum <<<"${consumer_packages[*]}" | cut -d' ' -f1)
+	install_once "$home" install_consumer
+	set -- python
+	;;
+flink) # a class path
+	home=$root/.cache/flink-$(cksum <"$flink_pom" | cut -d' ' -f1)
+	install_once "$home" install_flink
+	echo "$home/*"
+	exit
+	;;
 golangci-lint)
 	home=$root/.cache/golangci-lint-$golangci_version
 	install_once "$home" install_golangci
@@ -64,6 +88,6 @@ docker-compose | kustomize)
 	home=$root/.cache/deploy-$(cksum <<<"${deploy_packages[*]}" | cut -d' ' -f1)
 	install_once "$home" install_deploy_tools
 	;;
-*) die "usage: scripts/tool.sh python|ruff|mypy|sqlfluff|dbt|golangci-lint|docker-compose|kustomize|promtool" ;;
+*) die "usage: scripts/tool.sh python|ruff|mypy|sqlfluff|dbt|golangci-lint|docker-compose|kustomize|promtool|consumer|flink" ;;
 esac
 echo "$home/bin/$1"

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The contenders.
+const (
+	reference  = "reference"
+	bronzed    = "bronzed"
+	baseline   = "baseline"
+	pyarrow    = "pyarrow"
+	flink      = "flink"
+	flinkStart = "flink, start-up alone"
+	bento      = "bento"
+)
+
+var (
+	peers          = []string{pyarrow, flink, bento}
+	contenderNames = append([]string{reference, bronzed}, peers...)
+)
+
+const (
+	daemonPath = "bin/bronzed"
+	peerFolder = "test/bench/peers/"
+	batchBytes = 4 << 20 // of messages, for the peers that work in batches
+)
+
+type contender struct {
+	name string
+	// command returns the command line that does a job, and writes under dir.
+	command func(j job, dir string) []string
+	// writesNothing excuses it from the count of rows.
+	writesNothing bool
+}
+
+// prepare installs the chosen contenders, and returns them in their order of running.
+func (b *bench) prepare(ctx context.Context) (all []contender, err error) {
+	chosen := func(name string) bool { return slices.Contains(b.contenders, name) }
+	if chosen(reference) {
+		all = append(all, contender{name: reference, writesNothing: true, command: func(j job, _ string) []string {
+			return []string{os.Args[0], "-reference", j.backlog.sent.Topic, "-events", strconv.Itoa(j.backlog.Count)}
+		}})
+	}
+	if chosen(bronzed) {
+		all = append(all, contender{name: bronzed, command: b.daemon(daemonPath)})
+	}
+	if b.baseline != "" {
+		if _, err := exec.LookPath(b.baseline); err != nil {
+			return nil, fmt.Errorf("-baseline: %w", err)
+		}
+		all = append(all, contender{name: baseline, command: b.daemon(b.baseline)})
+	}
+	if chosen(pyarrow) {
+		python, err := tool(ctx, "consumer")
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, contender{name: pyarrow, command: func(j job, _ string) []string {
+			return []string{python, peerFolder + "consumer.py", j.recipe}
+		}})
+	}
+	if chosen(flink) {
+		java, err := b.compileFlink(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all,
+			contender{name: flink, command: func(j job, _ string) []string { return append(slices.Clip(java), j.recipe) }},
+			contender{name: flinkStart, writesNothing: true, command: func(j job, _ string) []string { return append(slices.Clip(java), j.recipe, "empty") }})
+	}
+	if !chosen(bento) {
+		return all, nil
+	}
+	if program, missing := exec.LookPath("bento"); missing == nil {
+		all = append(all, contender{name: bento, command: func(j job, _ string) []string {
+			return []string{"env", "GOGC=400", program, "-c", peerFolder + "bento.yaml", "-r", peerFolder + "bento-" + j.recipe + ".yaml"}
+		}})
+	} else {
+		log.Print("Bento is skipped: there is no bento on PATH")
+	}
+	return all, nil
+}
+
+func (b *bench) daemon(program string) func(job, string) []string {
+	return func(j job, dir string) []string {
+		// A group of its own keeps a run from the offsets of the one before.
+		return append([]string{program, "run", "--until-caught-up", "--http.listen", "off", "--kafka.brokers", b.broker,
+			"--kafka.topic", j.backlog.sent.Topic, "--kafka.group", j.backlog.sent.Topic + "-" + filepath.Base(dir)}, places(j, dir)...)
+	}
+}
+
+// places are bronzed's flags for where things are. Every other setting has its default.
+func places(j job, dir string) []string {
+	return []string{
+		"--source", j.contract(), "--schemas.dir", "test/bench/plain", "--store.url", filepath.Join(dir, "store"),
+		"--vault.url", filepath.Join(dir, "vault"), "--spool.dir", filepath.Join(dir, "spool"),
+	}
+}
+
+// environment is all that a contender gets, so that the caller's settings change nothing.
+func (b *bench) environment(j job, dir string) []string {
+	sent := j.backlog.sent
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "BRONZED_TEST_KAFKA=" + b.broker, fmt.Sprintf("BRONZED_VAULT_KEY=%x", b.key),
+		"BENCH_BROKER=" + b.broker, "BENCH_TOPIC=" + sent.Topic, "BENCH_OUT=" + dir, fmt.Sprintf("BENCH_KEY=%x", b.key),
+		fmt.Sprint("BENCH_PARTITIONS=", b.partitions), fmt.Sprint("BENCH_MESSAGES=", sent.Messages),
+		fmt.Sprint("BENCH_BATCH=", batchBytes*sent.Messages/sent.Bytes),
+	}
+}
+
+// compileFlink returns the command line of the job, but for its arguments.
+func (b *bench) compileFlink(ctx context.Context) ([]string, error) {
+	jars, err := tool(ctx, "flink")
+	if err != nil {
+		return nil, err
+	}
+	classes := filepath.Join(b.scratch, "classes")
+	javac := exec.CommandContext(ctx, "javac", "-proc:none", "-cp", jars, "-d", classes, peerFolder+"FlinkJob.java", peerFolder+"FlinkRows.java")
+	if output, err := javac.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("compile Flink's job: %w\n%s", err, output)
+	}
+	return []string{"java", "-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", "-Djava.io.tmpdir=" + b.scratch, "-cp", classes + ":" + jars, "FlinkJob"}, nil
+}
+
+// tool installs something if need be, and says where it is.
+func tool(ctx context.Context, name string) (string, error) {
+	cmd := exec.CommandContext(ctx, "scripts/tool.sh", name)
+	cmd.Stderr = os.Stderr
+	path, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", cmd, err)
+	}
+	return strings.TrimSpace(string(path)), nil
+}

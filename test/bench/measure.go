@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const runLimit = 30 * time.Minute
+
+// A cost is that of one run, in seconds and bytes. CPU includes the command's children.
+type cost struct {
+	CPU, Wall, BrokerCPU float64
+	Peak, Written        float64
+}
+
+// measure runs a command through a meter of its own. A child's peak memory starts
+// from its parent's, and this process grows as it produces and checks.
+func measure(ctx context.Context, command, environment []string) (spent cost, logs []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, runLimit)
+	defer cancel()
+	var output bytes.Buffer
+	cmd := exec.CommandContext(ctx, os.Args[0], append([]string{"-meter", "--"}, command...)...)
+	cmd.Env, cmd.Stderr = environment, &output
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that it ends the command
+
+	before := brokerCPU()
+	report, err := cmd.Output()
+	if err != nil {
+		return spent, nil, fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), err, &output)
+	}
+	err = json.Unmarshal(report, &spent)
+	spent.BrokerCPU = brokerCPU() - before
+	return spent, output.Bytes(), err
+}
+
+func meter(ctx context.Context, command []string) error {
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	started := time.Now()
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	state := cmd.ProcessState
+	spent := cost{CPU: (state.UserTime() + state.SystemTime()).Seconds(), Wall: time.Since(started).Seconds()}
+	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
+		if spent.Peak = float64(usage.Maxrss); runtime.GOOS != "darwin" {
+			spent.Peak *= 1024
+		}
+	}
+	return json.NewEncoder(os.Stdout).Encode(spent)
+}
+
+// brokerCPU returns the seconds that scripts/kafka.sh's broker has used, or 0 where they cannot be read.
+func brokerCPU() (seconds float64) {
+	const userField, ticksPerSecond = 13, 100 // as proc(5) has them
+	pid, _ := os.ReadFile(filepath.Join(os.Getenv("KAFKA_DIR"), "kafka.pid"))
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%s/stat", bytes.TrimSpace(pid)))
+	fields := strings.Fields(string(stat))
+	if len(pid) == 0 || len(fields) < userField+2 {
+		return 0
+	}
+	for _, field := range fields[userField : userField+2] {
+		ticks, _ := strconv.ParseFloat(field, 64)
+		seconds += ticks / ticksPerSecond
+	}
+	return seconds
+}
