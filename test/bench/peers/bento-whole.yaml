@@ -3,9 +3,9 @@ processor_resources:
   - label: job
     processors:
       - mapping: |
-          let email = if this.email != null { "tok_" + this.email.trim().lowercase().hash("hmac_sha256", "${BENCH_KEY}".decode("hex")).slice(0, 16).encode("hex") } else { null }
-          let phone = if this.phone != null { "tok_" + this.phone.re_replace_all("[^0-9]+", "").hash("hmac_sha256", "${BENCH_KEY}".decode("hex")).slice(0, 16).encode("hex") } else { null }
-          let ip = if this.ip != null { "tok_" + this.ip.hash("hmac_sha256", "${BENCH_KEY}".decode("hex")).slice(0, 16).encode("hex") } else { null }
+          let email = if this.email != null { "tok_" + this.email.trim().lowercase().hash("hmac_sha256", "${BENCH_KEY}").slice(0, 16).encode("hex") } else { null }
+          let phone = if this.phone != null { "tok_" + this.phone.re_replace_all("[^0-9]+", "").hash("hmac_sha256", "${BENCH_KEY}").slice(0, 16).encode("hex") } else { null }
+          let ip = if this.ip != null { "tok_" + this.ip.hash("hmac_sha256", "${BENCH_KEY}").slice(0, 16).encode("hex") } else { null }
           let raw = content().string()
           let raw = if $email != null { $raw.replace_all(this.email, $email) } else { $raw }
           let raw = if $phone != null { $raw.replace_all(this.phone, $phone) } else { $raw }
@@ -14,7 +14,7 @@ processor_resources:
             "kafka_partition": @kafka_partition,
             "kafka_offset": @kafka_offset,
             "kafka_timestamp": @kafka_timestamp_unix_ms,
-            "kafka_key": "tok_" + @kafka_key.hash("hmac_sha256", "${BENCH_KEY}".decode("hex")).slice(0, 16).encode("hex"),
+            "kafka_key": "tok_" + @kafka_key.hash("hmac_sha256", "${BENCH_KEY}").slice(0, 16).encode("hex"),
             "raw_json": if $ip != null { $raw.replace_all(this.ip, $ip) } else { $raw },
             "event_time": this.event_time.ts_unix_micro(),
             "id": this.id,

@@ -6,7 +6,8 @@
 #
 # It does not: commit or keep a ledger, sync or size its files (each batch is one), quarantine, know
 # aliases, look for personal values under other keys or for other people's in free text, make IP
-# addresses canonical, keep headers or lineage, or record edits. Times and dates are plain integers.
+# addresses canonical, keep headers or lineage, or record edits. Times and dates are plain integers,
+# decimals have 64 bits, and tokens lack the key's fingerprint.
 http: {enabled: false}
 metrics: {none: {}}
 logger: {level: warn}
