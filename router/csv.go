@@ -51,12 +51,16 @@ type opener struct {
 }
 
 func (r *Router) asObject(row *dump.Row) []byte {
-	object := r.rowJSON[:0]
+	object, verbatim := r.rowJSON[:0], scan.IsVerbatim(row.Text)
 	for i, text := range row.Cells {
 		if name := row.Names[i]; i == len(r.openers) || r.openers[i].name != name {
 			r.openers = append(r.openers[:i], opener{name, append(scan.AppendQuoted([]byte{"{,"[min(i, 1)]}, []byte(name)), ':')})
 		}
-		object = scan.AppendQuoted(append(object, r.openers[i].json...), text)
+		if object = append(object, r.openers[i].json...); verbatim {
+			object = append(append(append(object, '"'), text...), '"')
+		} else {
+			object = scan.AppendQuoted(object, text)
+		}
 	}
 	r.rowJSON = append(object, '}')
 	return r.rowJSON

@@ -78,7 +78,7 @@ func (d *Dump) isTotal(r *row, h *header) bool {
 }
 
 func (d *Dump) isTotalLabel(text []byte) bool {
-	if len(text) > 0 && !d.startsLabel[text[0]] {
+	if len(text) > 0 && d.labelLengths[text[0]]&(1<<(len(text)%32)) == 0 {
 		return false
 	}
 	for _, label := range d.dialect.TotalLabels {
@@ -89,17 +89,17 @@ func (d *Dump) isTotalLabel(text []byte) bool {
 	return false
 }
 
-// firstBytes marks the bytes that the labels can start with, in any letter case.
-func firstBytes(labels []string) (marked [256]bool) {
-	for _, label := range labels {
+// indexLabels sets a bit for the length of each total label, under each byte
+// that it can start with in any letter case. That rules out most cells at once.
+func (d *Dump) indexLabels() {
+	for _, label := range d.dialect.TotalLabels {
 		first, _ := utf8.DecodeRuneInString(label)
 		for r := unicode.SimpleFold(first); ; r = unicode.SimpleFold(r) {
-			if marked[string(r)[0]] = true; r == first {
+			if d.labelLengths[string(r)[0]] |= 1 << (len(label) % 32); r == first {
 				break
 			}
 		}
 	}
-	return marked
 }
 
 // mayBeShifted reports whether an unquoted separator may have cut a cell in two.

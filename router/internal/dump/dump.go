@@ -37,23 +37,26 @@ type Dump struct {
 	Styles []Style // for each of the contract's fields
 
 	decoded
-	contract     *schemas.Contract
-	dialect      *schemas.Dialect
-	hasPII       bool
-	maxColumns   int
-	namesForSure int // a header needs this many names, and a row this many cells
-	startsLabel  [256]bool
+	contract        *schemas.Contract
+	dialect         *schemas.Dialect
+	hasPII          bool
+	maxColumns      int
+	namesForSure    int // a header needs this many names, and a row this many cells
+	requiresSeveral bool
+	labelLengths    [256]uint32 // see indexLabels
 
 	separator byte
 	bodyStart int // after any sep= line
 	top       int // where the first header, or without one the data, starts
 	first     *header
+	sampled   bool // for the usual width of the rows under it
 }
 
 // Row is a row of a dump. It is valid until the next is read.
 type Row struct {
 	Names []string // at least one for each cell
 	Cells [][]byte
+	Text  []byte // as it stands in the dump, decoded
 	Line  int
 	Fault *reject.Fault // if not nil, the row must not land
 
@@ -63,11 +66,12 @@ type Row struct {
 
 // Open reads message once, to learn its layout and styles.
 func Open(c *schemas.Contract, dialect *schemas.Dialect, message []byte, sent time.Time, maxColumns int) (*Dump, *reject.Fault) {
+	required := len(requiredFields(c))
 	d := &Dump{
 		decoded: decode(message, dialect), contract: c, dialect: dialect,
-		hasPII: c.HasPII(), maxColumns: maxColumns, namesForSure: max(2, len(requiredFields(c))),
-		startsLabel: firstBytes(dialect.TotalLabels),
+		hasPII: c.HasPII(), maxColumns: maxColumns, namesForSure: max(2, required), requiresSeveral: required > 1,
 	}
+	d.indexLabels()
 	if format := binaryFormat(message, d.text); format != "" {
 		return nil, &reject.Fault{Reason: reject.NotCSV, Detail: "the message is " + format + "; send it as CSV text"}
 	}
@@ -75,7 +79,6 @@ func Open(c *schemas.Contract, dialect *schemas.Dialect, message []byte, sent ti
 	if fault := d.findLayout(); fault != nil {
 		return nil, fault
 	}
-	d.findUsualWidth()
 	return d, d.weighEvidence(sent)
 }
 
@@ -84,7 +87,7 @@ func (d *Dump) Rows() iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
 		var out Row
 		for r, h := range d.body() {
-			out = Row{Cells: r.cells, Line: r.line, Fault: d.check(r, h), header: h, start: r.start, end: r.end}
+			out = Row{Cells: r.cells, Text: d.text[r.start:r.end], Line: r.line, Fault: d.check(r, h), header: h, start: r.start, end: r.end}
 			for out.Fault == nil && len(h.names) < len(r.cells) {
 				h.names = append(h.names, unnamed(len(h.names)))
 			}

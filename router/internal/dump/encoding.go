@@ -61,8 +61,8 @@ func byteOrderMark(message []byte) (encoding string, size int) {
 func guessEncoding(message []byte) string {
 	var zeros [2]int
 	head := message[:min(len(message), 1024)]
-	for i, b := range head {
-		if b == 0 {
+	for i := bytes.IndexByte(head, 0); i >= 0 && i < len(head); i++ {
+		if head[i] == 0 {
 			zeros[i%2]++
 		}
 	}

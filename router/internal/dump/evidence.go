@@ -7,13 +7,14 @@ import (
 	"bronzed/router/internal/reject"
 )
 
+const widthSample = 200
+
 // findUsualWidth samples the rows. Of widths that are as common, the smaller is
 // taken, as it puts more rows under suspicion.
 func (d *Dump) findUsualWidth() {
-	const sample = 200
 	counts, usual, seen := map[int]int{}, 0, 0
 	for r, h := range d.body() {
-		if seen++; seen > sample || h != d.first {
+		if seen++; seen > widthSample || h != d.first {
 			break
 		}
 		width := len(r.cells)
@@ -40,7 +41,14 @@ func (d *Dump) weighEvidence(sent time.Time) *reject.Fault {
 	// Every row repeats its header, in raw_json or in quarantine. Unbounded, that is quadratic.
 	const mostGrowth = 100
 	allowance := mostGrowth*len(d.text) + 10<<20
+	seen := 0
 	for r, h := range d.body() {
+		// Most dumps are as wide as their header throughout, and need no pass to find that out.
+		if seen++; !d.sampled && seen <= widthSample && len(r.cells) != d.first.width {
+			d.sampled = true
+			d.findUsualWidth()
+			return d.weighEvidence(sent)
+		}
 		if allowance -= h.end - h.start; allowance < 0 {
 			return &reject.Fault{Reason: reject.TooLarge, Detail: "the header is over a hundred times as long as the rows, and every row would repeat it"}
 		}

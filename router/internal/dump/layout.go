@@ -64,11 +64,11 @@ func (c candidate) beats(other candidate) bool {
 // asCandidate wants two names, since a title such as "Date: 14 March" has one.
 // A lone name will do for a small contract, in a row without a number or date.
 func (d *Dump) asCandidate(r *row) candidate {
-	named := namedFields(d.contract, r)
-	if named == 0 {
+	if len(r.cells) == 1 && d.requiresSeveral {
 		return candidate{}
 	}
-	if named == 1 && len(requiredFields(d.contract)) > 1 || (named == 1 || d.hasPII) && hasValue(r.cells) {
+	named := namedFields(d.contract, r)
+	if named == 0 || named == 1 && d.requiresSeveral || (named == 1 || d.hasPII) && hasValue(r.cells) {
 		return candidate{}
 	}
 	return candidate{r.start, named, named >= min(d.namesForSure, len(d.contract.Fields))}

@@ -19,7 +19,8 @@ type splitter struct {
 	at, line int // where the next row starts; lines count from 0
 	row      row
 	unquoted []byte
-	strayAt  int // the second of two stray quotes, once the first has been found
+	strayAt  int    // the second of two stray quotes, once the first has been found
+	nextOf   [3]int // of each of lineMarks; out of date unless past at
 }
 
 // row is valid until the next is read.
@@ -49,6 +50,50 @@ func (s *splitter) next() *row {
 func (s *splitter) read() {
 	s.line++
 	s.row = row{cells: s.row.cells[:0], start: s.at, line: s.line}
+	if end, quoted := s.lookAhead(); quoted {
+		s.readQuoted()
+	} else {
+		s.readPlain(end)
+	}
+	s.row.end = s.at
+	s.row.hasStrayQuote = s.row.hasStrayQuote || s.row.start < s.strayAt && s.strayAt < s.at
+	if bytes.HasPrefix(s.text[s.at:], []byte("\r\n")) {
+		s.at++
+	}
+	s.at = min(s.at+1, len(s.text))
+}
+
+const lineMarks = "\n\r\""
+
+// lookAhead returns where the line ends, and whether it has a quote.
+func (s *splitter) lookAhead() (end int, quoted bool) {
+	for i := range len(lineMarks) {
+		if s.nextOf[i] > s.at {
+			continue
+		}
+		s.nextOf[i] = len(s.text)
+		if n := bytes.IndexByte(s.text[s.at:], lineMarks[i]); n >= 0 {
+			s.nextOf[i] = s.at + n
+		}
+	}
+	end = min(s.nextOf[0], s.nextOf[1])
+	return end, s.nextOf[2] < end
+}
+
+func (s *splitter) readPlain(end int) {
+	cells, rest := s.row.cells, s.text[s.at:end]
+	for len(cells) <= s.maxCells {
+		n := bytes.IndexByte(rest, s.separator)
+		if n < 0 {
+			cells = append(cells, rest)
+			break
+		}
+		cells, rest = append(cells, rest[:n]), rest[n+1:]
+	}
+	s.row.cells, s.at = cells, end
+}
+
+func (s *splitter) readQuoted() {
 	s.unquoted = s.unquoted[:0]
 	for {
 		text, ok := s.quotedCell()
@@ -60,16 +105,10 @@ func (s *splitter) read() {
 			s.row.cells = append(s.row.cells, text)
 		}
 		if s.at == len(s.text) || s.text[s.at] != s.separator {
-			break
+			return
 		}
 		s.at++
 	}
-	s.row.end = s.at
-	s.row.hasStrayQuote = s.row.hasStrayQuote || s.row.start < s.strayAt && s.strayAt < s.at
-	if bytes.HasPrefix(s.text[s.at:], []byte("\r\n")) {
-		s.at++
-	}
-	s.at = min(s.at+1, len(s.text))
 }
 
 func (s *splitter) cellEnd(at int) int {

@@ -54,7 +54,7 @@ func AppendQuoted(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	from := 0
 	for i, b := range text {
-		if b >= ' ' && b != '"' && b != '\\' {
+		if !needsEscape(b) {
 			continue
 		}
 		dst, from = append(append(dst, text[from:i]...), '\\'), i+1
@@ -66,6 +66,18 @@ func AppendQuoted(dst, text []byte) []byte {
 	}
 	return append(append(dst, text[from:]...), '"')
 }
+
+// IsVerbatim reports whether a JSON string can hold text as it is.
+func IsVerbatim(text []byte) bool {
+	for at := skipOrdinary(text, 0); at < len(text); at = skipOrdinary(text, at+1) {
+		if needsEscape(text[at]) {
+			return false
+		}
+	}
+	return true
+}
+
+func needsEscape(b byte) bool { return b < ' ' || b == '"' || b == '\\' }
 
 // Elements yields the elements of a valid JSON array. It ends with the first
 // that is itself an array or an object, of which it yields the opening byte.
