@@ -98,7 +98,7 @@ func (s *Session) Value(ctx context.Context, statement string) (string, error) {
 	return cell.String, inStatement(statement, err)
 }
 
-// Each runs one statement, and gives out its rows as they come.
+// Each runs one statement, and visits its rows as they come.
 func (s *Session) Each(ctx context.Context, statement string, visit func(Row) error) (err error) {
 	defer func() { err = inStatement(statement, err) }()
 	rows, err := s.conn.QueryContext(ctx, statement)

@@ -24,7 +24,8 @@ var unchanging = regexp.MustCompile(strings.Join([]string{
 	`FAN_INTERACTIONS_STREAM\.\w+ .*QUALITY_CHECKS`,
 	`\.(region|loyalty_tier|preference) (question:cohort-value|graph:Fan$)`,
 	`\.(loyalty_tier|preference) graph:LIVED_IN`,
-	`\.preference question:fans-by-region`,
+	`\.preference (question:fans-by-region|.*MART_FAN_BASE_DAILY)`,
+	`\.(event_time|region) .*PIT_FAN_CURRENT\.\w+_key`,
 	// A title is described, whichever description is the latest; and named, in whichever lane.
 	`\.updated_at .*\.(is_described|is_title_known)$`,
 	`\._lane graph:Title$`,
