@@ -29,6 +29,7 @@ type Snowflake struct {
 	Notifications, VaultNotifications           string
 	ErrorIntegration                            string
 	Models, Edition                             string
+	DataVault                                   bool
 }
 
 // Identity is a user and its key, in PEM.
@@ -88,6 +89,8 @@ var snowflakeTable = []setting{
 		func(s *Settings) *string { return &s.Snowflake.Models }, oneOf("bronzed", "dbt", "none")),
 	define("snowflake.edition", "standard", "`edition`: standard, or enterprise to add masking and data metric functions",
 		func(s *Settings) *string { return &s.Snowflake.Edition }, oneOf("standard", "enterprise")),
+	define("snowflake.data_vault", "false", "`true` adds a Data Vault, with point-in-time tables and a mart, to silver and gold",
+		func(s *Settings) *bool { return &s.Snowflake.DataVault }, boolean),
 
 	define("admin.user", "", "`user` who sets the warehouse up (default: snowflake.user)",
 		func(s *Settings) *string { return &s.Admin.User }, userName),

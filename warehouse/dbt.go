@@ -23,7 +23,7 @@ func (e Environment) DBTProject(catalog schemas.Catalog, storeDir, vaultDir stri
 	}
 	blanks := strings.NewReplacer(
 		"%STORE%", strconv.Quote(storeDir), "%VAULT%", strconv.Quote(vaultDir), "%TARGETS%", e.dbtTargets(),
-		"%DBT_OWNS%", modelList(false), "%BRONZED_OWNS%", modelList(true))
+		"%DBT_OWNS%", e.modelList(false), "%BRONZED_OWNS%", e.modelList(true))
 	files := map[string]string{}
 	err := eachFile(dbtSkeleton, "dbt", func(path, text string) { files[strings.TrimPrefix(path, "dbt/")] = blanks.Replace(text) })
 	if err != nil {
@@ -34,7 +34,7 @@ func (e Environment) DBTProject(catalog schemas.Catalog, storeDir, vaultDir stri
 			files[filePath] = text
 		}
 	}
-	for _, m := range sqlLibrary.models {
+	for _, m := range e.models() {
 		if m.kind == seedKind {
 			files["seeds/"+m.name+".csv"] = sqlLibrary.texts[m.seedPath()]
 			files["seeds/"+m.name+".yml"] = toYAML(map[string]any{"seeds": []dbtNode{describeSeed(m)}})
@@ -43,7 +43,7 @@ func (e Environment) DBTProject(catalog schemas.Catalog, storeDir, vaultDir stri
 			files[strings.TrimSuffix(m.path, ".sql")+".yml"] = toYAML(map[string]any{"models": []dbtNode{describeModel(m)}})
 		}
 	}
-	files["models/sources.yml"] = toYAML(map[string]any{"sources": describeSources(catalog)})
+	files["models/sources.yml"] = toYAML(map[string]any{"sources": describeSources(catalog, e.models())})
 	return files, nil
 }
 
@@ -92,9 +92,9 @@ func (e Environment) dbtTargets() string {
 	return target("dev", dev) + "\n" + target("prod", prod)
 }
 
-func modelList(inTaskGraph bool) string {
+func (e Environment) modelList(inTaskGraph bool) string {
 	var names []string
-	for _, m := range sqlLibrary.models {
+	for _, m := range e.models() {
 		if m.inTaskGraph == inTaskGraph {
 			names = append(names, "`"+Environment{}.nameOf(m).String()+"`")
 		}

@@ -65,7 +65,7 @@ func describeSeed(m *model) dbtNode {
 	return node
 }
 
-func describeSources(catalog schemas.Catalog) []dbtNode {
+func describeSources(catalog schemas.Catalog, models []*model) []dbtNode {
 	sources := map[string]dbtNode{}
 	add := func(group string, name Name, table dbtNode) {
 		table.Identifier = name.Object
@@ -82,7 +82,7 @@ func describeSources(catalog schemas.Catalog) []dbtNode {
 			})
 		}
 	}
-	for _, m := range sqlLibrary.models {
+	for _, m := range models {
 		if m.inTaskGraph {
 			add(taskSource(m), Environment{}.nameOf(m), dbtNode{
 				Name: m.name, Description: "Made by bronzed, for its tasks.",

@@ -19,6 +19,9 @@ type Environment struct {
 	AutoIngest bool
 	// ErrorIntegration is where Snowflake sends word of failures, if anywhere.
 	ErrorIntegration string
+
+	// DataVault adds that layer to the models.
+	DataVault bool
 }
 
 // Bucket is a store as Snowflake reaches it. The zero value stands for an internal stage.

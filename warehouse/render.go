@@ -23,7 +23,7 @@ func (e Environment) Models(catalog schemas.Catalog, dialect Dialect) ([]Model, 
 		return nil, err
 	}
 	var models []Model
-	for _, m := range sqlLibrary.models {
+	for _, m := range e.models() {
 		var reads []Name
 		r := renderer{env: e, catalog: catalog, dialect: dialect, onRead: func(n Name) {
 			if !slices.Contains(reads, n) {
@@ -42,7 +42,7 @@ func (e Environment) Models(catalog schemas.Catalog, dialect Dialect) ([]Model, 
 // ModelNames returns the names of Models, whatever the catalog.
 func (e Environment) ModelNames() []Name {
 	var names []Name
-	for _, m := range sqlLibrary.models {
+	for _, m := range e.models() {
 		names = append(names, e.nameOf(m))
 	}
 	return names
@@ -69,9 +69,10 @@ func (r renderer) render(f sqlFile, template string, values map[string]string) (
 		"source":    {2, r.source},
 		"seed_rows": {0, func([]string) (string, error) { return r.seedRows(f) }},
 		// Only for tasks, which dbt never sees:
-		"object":     {1, r.object},
-		"columns_of": {1, columnList},
-		"select_of":  {3, r.selectOf},
+		"object":          {1, r.object},
+		"columns_of":      {1, columnList},
+		"select_of":       {3, r.selectOf},
+		"whole_select_of": {1, func(args []string) (string, error) { return r.selectOf(append(args, "", "")) }},
 	}}.expand(template, values)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", f.path, err)

@@ -25,7 +25,7 @@ func (e Environment) SilverSteps(catalog schemas.Catalog, opts ModelOptions) ([]
 	}
 	r := renderer{env: e, catalog: catalog, dialect: Snowflake}
 	steps := []Step{e.schemasStep()}
-	for _, m := range sqlLibrary.models {
+	for _, m := range e.models() {
 		if !opts.makes(m) {
 			continue
 		}
@@ -35,11 +35,13 @@ func (e Environment) SilverSteps(catalog schemas.Catalog, opts ModelOptions) ([]
 		}
 		steps = append(steps, e.modelStep(m, sql))
 	}
-	tasks, err := r.taskSteps()
-	if err != nil {
-		return nil, err
+	for _, g := range e.graphs() {
+		tasks, err := r.taskSteps(g)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, tasks...)
 	}
-	steps = append(steps, tasks...)
 	if !opts.Enterprise {
 		return steps, nil
 	}
@@ -53,7 +55,7 @@ func (e Environment) SilverSteps(catalog schemas.Catalog, opts ModelOptions) ([]
 
 func (e Environment) schemasStep() Step {
 	names := []string{e.inTasks("").schema()}
-	for _, m := range sqlLibrary.models {
+	for _, m := range e.models() {
 		if !e.isSecure(m) { // BronzeSteps makes that schema
 			names = append(names, e.nameOf(m).schema())
 		}
@@ -105,8 +107,10 @@ type Watched struct {
 	Quality Name
 	// Tallies are the checks that count all of history, which no correction brings back to 0.
 	Tallies []string
-	// Finalizer is the last of Tasks. RunLog lacks its own runs, which the table function TaskHistory has.
+	// Finalizer writes RunLog, which lacks its own runs. The table function TaskHistory has those.
 	Finalizer, TaskHistory Name
+	// Unlogged are the tasks that RunLog lacks: Finalizer, and the Data Vault's.
+	Unlogged []Name
 }
 
 // Watched returns the environment's, whether bronzed or dbt makes them.
@@ -121,13 +125,17 @@ func (e Environment) Watched() Watched {
 			w.Tallies = append(w.Tallies, c.name)
 		}
 	}
-	for _, s := range streams {
-		w.Streams = append(w.Streams, objects[s.name])
+	for _, g := range e.graphs() {
+		for _, s := range g.streams {
+			w.Streams = append(w.Streams, objects[s.name])
+		}
+		for _, task := range g.tasks() {
+			if w.Tasks = append(w.Tasks, e.inTasks(task)); task == g.finalizer || g.finalizer == "" {
+				w.Unlogged = append(w.Unlogged, e.inTasks(task))
+			}
+		}
 	}
-	for _, task := range slices.Concat([]string{rootTask}, childTasks, []string{finalTask}) {
-		w.Tasks = append(w.Tasks, e.inTasks(task))
-	}
-	for _, m := range sqlLibrary.models {
+	for _, m := range e.models() {
 		if m.kind == dynamicKind {
 			w.DynamicTables = append(w.DynamicTables, e.nameOf(m))
 		}

@@ -26,7 +26,7 @@ func newSmoke() *cobra.Command {
 		Short: "Run the demo against a real Snowflake account, and clean up",
 		Long: `Run the demo against a real Snowflake account, and clean up.
 
-Of the settings it takes only the account, the edition and the administrator. It applies the
+Of the settings it takes only the account, the choice of models and the administrator. It applies the
 plan to a new environment, SMOKE_ and six letters, with a user and a warehouse
 of its own; runs the doctor; loads invented data with the put loader; and audits
 the tables. Then it drops all that it made, also after a failure or Ctrl-C.`,
@@ -45,7 +45,7 @@ the tables. Then it drops all that it made, also after a failure or Ctrl-C.`,
 		},
 	}
 	cmd.Flags().BoolVar(&keep, "keep", false, "leave the environment, and print the SQL that drops it")
-	config.AddFlags(cmd.Flags(), "snowflake.account", "snowflake.url", "snowflake.models", "snowflake.edition", "admin", "loader.poll", "loader.wait")
+	config.AddFlags(cmd.Flags(), "snowflake.account", "snowflake.url", "snowflake.models", "snowflake.edition", "snowflake.data_vault", "admin", "loader.poll", "loader.wait")
 	return cmd
 }
 
@@ -72,7 +72,7 @@ func smoke(cmd *cobra.Command, given *cli.Setup, keep bool) (err error) {
 	}
 	given.Snowflake = config.Snowflake{
 		Account: given.Snowflake.Account, URL: given.Snowflake.URL, Prefix: env.Prefix,
-		Models: given.Snowflake.Models, Edition: given.Snowflake.Edition,
+		Models: given.Snowflake.Models, Edition: given.Snowflake.Edition, DataVault: given.Snowflake.DataVault,
 		Identity: config.Identity{User: env.User, PrivateKey: key},
 	}
 	defer func() { err = errors.Join(err, dropEnvironment(cmd, given, env, keep)) }()

@@ -50,7 +50,7 @@ If DIR has one of the files with other content, nothing is written.`,
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace the files that differ, your edits and rates included")
-	config.AddFlags(cmd.Flags(), "snowflake.environment", "snowflake.warehouse", "store", "vault.url", "schemas")
+	config.AddFlags(cmd.Flags(), "snowflake.environment", "snowflake.warehouse", "snowflake.data_vault", "store", "vault.url", "schemas")
 	return cmd
 }
 

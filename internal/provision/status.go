@@ -131,7 +131,7 @@ func (s surveyor) stream(row snowflake.Row) (state, detail string) {
 }
 
 // The function knows a task by its bare name, which every environment shares.
-const finalizerRun = `SELECT state, error_code, query_id, completed_time AS completed_at
+const latestRun = `SELECT state, error_code, query_id, completed_time AS completed_at
 FROM TABLE(%s(TASK_NAME => %s))
 WHERE database_name = %s AND schema_name = %s AND completed_time IS NOT NULL AND state <> 'SKIPPED'
 ORDER BY completed_time DESC LIMIT 1`
@@ -145,17 +145,20 @@ func (s surveyor) tasks(ctx context.Context, watched warehouse.Watched) []Health
 		latest[run["task_name"]] = run
 	}
 	// If the finalizer fails, the log stops, and would show its last successes for ever.
-	ownRuns, historyErr := s.Query(ctx, fmt.Sprintf(finalizerRun, watched.TaskHistory,
-		warehouse.Literal(watched.Finalizer.Object), warehouse.Literal(watched.Finalizer.Database), warehouse.Literal(watched.Finalizer.Schema)))
-	if len(ownRuns) > 0 {
-		latest[watched.Finalizer.Object] = ownRuns[0]
+	historyFaults := map[string]error{}
+	for _, task := range watched.Unlogged {
+		ownRuns, err := s.Query(ctx, fmt.Sprintf(latestRun, watched.TaskHistory,
+			warehouse.Literal(task.Object), warehouse.Literal(task.Database), warehouse.Literal(task.Schema)))
+		if historyFaults[task.Object] = err; len(ownRuns) > 0 {
+			latest[task.Object] = ownRuns[0]
+		}
 	}
 	all := s.shown(ctx, "task", watched.Tasks, func(row snowflake.Row) (state, detail string) {
-		run := latest[row["name"]]
+		run, historyErr := latest[row["name"]], historyFaults[row["name"]]
 		switch {
 		case !strings.EqualFold(row["state"], "started"):
 			return strings.ToLower(row["state"]), strings.TrimSpace(row["last_suspended_reason"] + " `bronzed warehouse apply` resumes it")
-		case row["name"] == watched.Finalizer.Object && historyErr != nil:
+		case historyErr != nil:
 			return "unknown", "started, but its runs cannot be read: " + oneLine(historyErr)
 		case run == nil:
 			return OK, "no run is logged"

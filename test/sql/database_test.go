@@ -15,13 +15,15 @@ import (
 )
 
 var (
-	env        warehouse.Environment
+	env        = warehouse.Environment{DataVault: true}
 	catalog, _ = schemas.Load("")
 )
 
 // stopClock makes SQL believe that it is noon on a day.
-func stopClock(sql, day string) string {
-	return strings.ReplaceAll(sql, "current_timestamp", "cast('"+day+" 12:00:00+00:00' as timestamptz)")
+func stopClock(sql, day string) string { return clockAt(sql, day+" 12:00:00") }
+
+func clockAt(sql, utc string) string {
+	return strings.ReplaceAll(sql, "current_timestamp", "cast('"+utc+"+00:00' as timestamptz)")
 }
 
 const fixtureDay = "2026-06-15"

@@ -70,7 +70,9 @@ func TestDBTBuildsWhatTheSandboxServes(t *testing.T) {
 	}
 	built.run("SET TimeZone = 'UTC'")
 	for _, name := range env.ModelNames() {
-		digest := fmt.Sprintf("SELECT count(*) || ' rows, ' || md5(string_agg(t::VARCHAR, '' ORDER BY t::VARCHAR)) AS digest FROM %s AS t", name)
+		// Each build is the Data Vault's first load, at its own time.
+		digest := fmt.Sprintf("SELECT count(*) || ' rows, ' || md5(string_agg(t::VARCHAR, '' ORDER BY t::VARCHAR)) AS digest "+
+			"FROM (SELECT COLUMNS(lambda c: c NOT LIKE '%%load_date') FROM %s) AS t", name)
 		var served sandbox.Rows
 		must(t, w.Query(t.Context(), digest, &served))
 		if got, want := built.query(digest)[0], served.All[0]["digest"]; want == "" || got != want && day == today() {
@@ -97,7 +99,7 @@ func TestOnSnowflakeEachModelHasOneOwner(t *testing.T) {
 		}
 	}
 
-	dev := warehouse.Environment{Prefix: "DEV_"}
+	dev := warehouse.Environment{Prefix: "DEV_", DataVault: true}
 	steps, err := dev.SilverSteps(catalog, warehouse.ModelOptions{DBT: true})
 	must(t, err)
 	for _, name := range dev.ModelNames() {

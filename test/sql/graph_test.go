@@ -19,6 +19,7 @@ type graph struct {
 	streams map[string]string // their tables
 	wakeOn  []string          // the streams in the root's WHEN
 	tasks   [][]string        // the root's statements, then each child's
+	now     string            // what the clock shows, in UTC
 }
 
 var (
@@ -30,19 +31,23 @@ var (
 	ignoreNulls      = strings.NewReplacer(") ignore nulls", " ignore nulls)")
 )
 
-func newGraph(t *testing.T) *graph {
+// newGraph returns the fans' graph, or the Data Vault's.
+func newGraph(t *testing.T, dataVault bool) *graph {
 	t.Helper()
 	g := &graph{database: openDuckDB(t), streams: map[string]string{}}
-	g.run("CREATE TYPE timestamp_ntz AS TIMESTAMP", "CREATE MACRO convert_timezone(zone, instant) AS timezone(zone, instant)")
+	g.run("CREATE TYPE timestamp_ntz AS TIMESTAMP", "CREATE MACRO convert_timezone(zone, instant) AS timezone(zone, instant)",
+		"CREATE MACRO dateadd(unit, n, moment) AS moment + (n || ' ' || unit)::INTERVAL")
 	g.run(createLandings(warehouse.DuckDB)...)
-	steps, err := env.SilverSteps(catalog, warehouse.ModelOptions{DBT: true})
+	steps, err := warehouse.Environment{DataVault: dataVault}.SilverSteps(catalog, warehouse.ModelOptions{DBT: true})
 	must(t, err)
 	for _, step := range steps {
 		for _, sql := range step.Statements {
-			g.apply(ignoreNulls.Replace(sql))
+			if !dataVault || strings.Contains(sql, "DATA_VAULT") || !strings.Contains(sql, "SILVER.TASKS.") {
+				g.apply(ignoreNulls.Replace(sql))
+			}
 		}
 	}
-	if len(g.tables) != 4 || len(g.tasks) != 3 {
+	if !dataVault && (len(g.tables) != 4 || len(g.tasks) != 3) {
 		t.Fatalf("found the tables %v and %d tasks in the plan", g.tables, len(g.tasks))
 	}
 	return g
@@ -87,7 +92,9 @@ func (g *graph) tick(failing int) {
 	}
 	for i, statements := range g.tasks {
 		g.run("BEGIN")
-		g.run(statements...)
+		for _, sql := range statements {
+			g.run(clockAt(sql, g.now))
+		}
 		if i == failing {
 			if g.run("ROLLBACK"); i == 0 {
 				return

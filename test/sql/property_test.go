@@ -87,7 +87,7 @@ func TestTheTasksEqualTheFullRebuild(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, func(t *testing.T, dice *rand.Rand) {
 		const noFailure = -1
-		tasks, full := newGraph(t), openDuckDB(t)
+		tasks, full := newGraph(t, false), openDuckDB(t)
 		full.run(setUp(t, warehouse.DuckDB)...)
 		compare := func() {
 			for _, table := range tasks.tables {
@@ -124,7 +124,7 @@ func TestTheTasksEqualTheFullRebuild(t *testing.T) {
 
 func TestTheTasksRewriteOnlyWhatNewRowsTouch(t *testing.T) {
 	t.Parallel()
-	g := newGraph(t)
+	g := newGraph(t, false)
 	load := func(fan string, offset int) {
 		g.load([]arrival{
 			{"fan_interactions", record{"id": fan, "event_time": "2026-01-01", "region": "UK", "email": "tok_a"}.completed(offset)},

@@ -26,7 +26,7 @@ var beyondSQLFluff = map[string]string{
 
 // environments have every kind of stage and pipe between them.
 var environments = []warehouse.Environment{
-	{User: "BRONZED", PublicKey: "MIIB", ErrorIntegration: "ERRORS"},
+	{User: "BRONZED", PublicKey: "MIIB", ErrorIntegration: "ERRORS", DataVault: true},
 	{
 		AutoIngest: true,
 		Store:      warehouse.Bucket{URL: "s3://lake/", StorageIntegration: "LAKE", Notifications: "arn:aws:sns:eu-west-1:1:lake"},

@@ -87,7 +87,9 @@ func (s *Setup) login(who config.Identity, section string) (snowflake.Login, err
 
 // Environment returns the names of the environment that the settings choose.
 func (s *Setup) Environment() warehouse.Environment {
-	return warehouse.Environment{Prefix: s.Snowflake.Prefix, Warehouse: s.Snowflake.Warehouse, ErrorIntegration: s.Snowflake.ErrorIntegration}
+	return warehouse.Environment{
+		Prefix: s.Snowflake.Prefix, Warehouse: s.Snowflake.Warehouse, ErrorIntegration: s.Snowflake.ErrorIntegration, DataVault: s.Snowflake.DataVault,
+	}
 }
 
 func (s *Setup) environment(withVault bool) (warehouse.Environment, error) {

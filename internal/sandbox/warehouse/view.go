@@ -13,8 +13,8 @@ import (
 // name is a table's three-part name. DuckDB, like Snowflake, ignores its case.
 type name = snowflake.Name
 
-// local is the environment that the sandbox stands in for: the one with no prefix.
-var local snowflake.Environment
+// local is the environment that the sandbox stands in for: the one with no prefix, and every layer.
+var local = snowflake.Environment{DataVault: true}
 
 // appearsIn reports whether SQL may read the table. A word in a comment counts
 // too, which costs only time.

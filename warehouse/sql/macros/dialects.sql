@@ -26,3 +26,11 @@ lateral flatten(input => {{ list }})
 lateral (select unnest({{ list }}) as value, generate_subscripts({{ list }}, 1) - 1 as index)
 {%- endif %}
 {%- endmacro %}
+
+{% macro add_microseconds(moment, count) -%}
+{% if target.type == 'snowflake' -%}
+dateadd('microsecond', {{ count }}, {{ moment }})
+{%- else -%}
+{{ moment }} + to_microseconds({{ count }})
+{%- endif %}
+{%- endmacro %}
