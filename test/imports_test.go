@@ -33,6 +33,7 @@ var layers = map[string]string{
 	"internal/ship":       "batcher router internal/ledger internal/loader internal/store internal/retry",
 	"internal/restore":    "schemas router internal/spill internal/readback internal/ledger internal/store",
 	"internal/replay":     "schemas router batcher warehouse internal/pipeline internal/ship internal/loader internal/spill internal/restore internal/ledger internal/store internal/snowflake internal/retry",
+	"internal/compat":     "schemas warehouse",
 	"internal/preview":    "schemas router",
 	"internal/readback":   "schemas internal/spill internal/ledger internal/store",
 	"internal/quarantine": "schemas internal/readback internal/ledger internal/store",

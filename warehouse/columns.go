@@ -11,10 +11,10 @@ import (
 	"bronzed/schemas"
 )
 
-// Column is a column of a landing table.
+// Column is a column of a landing table or a model.
 type Column struct {
 	Name string // as Snowflake stores it
-	Type string // as DESCRIBE TABLE shows it
+	Type string // as DESCRIBE TABLE shows it; a model's has no size
 	// value is how a pipe fills the column.
 	value string
 }

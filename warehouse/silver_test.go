@@ -36,7 +36,7 @@ func matching(statements []string, pattern string) []string {
 }
 
 func TestSilverCreatesOnlyWhatIsMissing(t *testing.T) {
-	statements := silverStatements(t, Environment{}, ModelOptions{Enterprise: true})
+	statements := silverStatements(t, Environment{DataVault: true}, ModelOptions{Enterprise: true})
 	if all, guarded := matching(statements, `^CREATE`), matching(statements, `^CREATE [A-Z ]+ IF NOT EXISTS `); !slices.Equal(all, guarded) {
 		t.Errorf("%d of %d statements have IF NOT EXISTS", len(guarded), len(all))
 	}
@@ -68,12 +68,12 @@ ALTER TASK ROUTE_FAN_EVENTS RESUME`
 }
 
 func TestOnlyThePIIRoleReadsTheSecureSchema(t *testing.T) {
-	statements := silverStatements(t, Environment{}, ModelOptions{Enterprise: true})
+	statements := silverStatements(t, Environment{DataVault: true}, ModelOptions{Enterprise: true})
 	want := []string{"GRANT SELECT ON TABLE SILVER.SECURE.DIM_FAN_PII_VAULT TO ROLE BRONZED_PII_READER"}
 	if got := matching(statements, `^GRANT .*SECURE`); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	models, err := Environment{}.Models(embeddedCatalog(t), Snowflake)
+	models, err := Environment{DataVault: true}.Models(embeddedCatalog(t), Snowflake)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,7 +98,7 @@ func TestMaskingDoesNotWaitForDataMetricFunctions(t *testing.T) {
 }
 
 func TestAPrefixReachesEveryDatabaseAndRole(t *testing.T) {
-	e := Environment{Prefix: "DEV_"}
+	e := Environment{Prefix: "DEV_", DataVault: true}
 	statements := slices.Concat(e.AccountStep().Statements, silverStatements(t, e, ModelOptions{Enterprise: true}))
 	if bare := matching(statements, `\b((RAW|SILVER|GOLD|GOVERNANCE)\b|BRONZED_)`); len(bare) > 0 {
 		t.Errorf("no prefix in %q", bare)
@@ -111,7 +111,7 @@ func TestAPrefixReachesEveryDatabaseAndRole(t *testing.T) {
 }
 
 func TestWhatIsWatchedIsMade(t *testing.T) {
-	statements, w := silverStatements(t, Environment{}, ModelOptions{}), Environment{}.Watched()
+	statements, w := silverStatements(t, Environment{DataVault: true}, ModelOptions{}), Environment{DataVault: true}.Watched()
 	for object, names := range map[string][]Name{"STREAM": w.Streams, "TASK": w.Tasks, "DYNAMIC TABLE": w.DynamicTables} {
 		if made := matching(statements, "^CREATE "+object+" "); len(made) != len(names) {
 			t.Errorf("%d of kind %s are made, and %d watched", len(made), object, len(names))
@@ -126,8 +126,8 @@ func TestWhatIsWatchedIsMade(t *testing.T) {
 
 // Only Snowflake can say what it refreshes incrementally. This catches the usual ways to lose that.
 func TestDynamicTablesAvoidWhatForcesAFullRefresh(t *testing.T) {
-	forcesFull := regexp.MustCompile(`\b(limit|except|intersect|rollup|recursive|any_value|random|uuid_string|exists)\b|\bin \(\s*select`)
-	for _, statement := range matching(silverStatements(t, Environment{}, ModelOptions{}), `^CREATE DYNAMIC TABLE`) {
+	forcesFull := regexp.MustCompile(`\b(limit|except|intersect|rollup|recursive|any_value|random|uuid_string|exists|asof|generator|seq\d)\b|\bin \(\s*select`)
+	for _, statement := range matching(silverStatements(t, Environment{DataVault: true}, ModelOptions{}), `^CREATE DYNAMIC TABLE`) {
 		if !strings.Contains(statement, "REFRESH_MODE = INCREMENTAL") {
 			t.Errorf("no refresh mode in %s", statement)
 		}

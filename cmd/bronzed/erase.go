@@ -122,7 +122,7 @@ beside running daemons, and can be killed and run again.`,
 	c.addFlags(cmd)
 	c.addJSON()
 	c.addYes()
-	cmd.Flags().BoolVar(&events, "events", false, "remove their bronze and silver rows too")
+	cmd.Flags().BoolVar(&events, "events", false, "remove their bronze, silver and Data Vault rows too")
 	return cmd
 }
 

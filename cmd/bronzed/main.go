@@ -26,6 +26,6 @@ done, 1 on a failure or a fault found, and 2 for a wrong call or wrong settings.
   bronzed run --source fan_interactions --kafka.brokers localhost:9092`,
 		Version: version(),
 	}
-	root.AddCommand(newRun(), newRoute(), newAudit(), newQuarantine(), newAccept(), newReplay(), newImport(), newRedrive(), newErase(), newExport(), newExpire(), newWarehouse(), newStatus(), newHealth(), newDoctor(), newKeygen(), newVersion())
+	root.AddCommand(newRun(), newRoute(), newAudit(), newQuarantine(), newAccept(), newReplay(), newImport(), newRedrive(), newErase(), newExport(), newExpire(), newWarehouse(), newContract(), newStatus(), newHealth(), newDoctor(), newKeygen(), newVersion())
 	return root
 }

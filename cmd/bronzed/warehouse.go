@@ -20,7 +20,7 @@ func newWarehouse() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newWarehousePlan(), newWarehouseApply(), newWarehouseStatus(), newWarehouseDBT())
+	cmd.AddCommand(newWarehousePlan(), newWarehouseApply(), newWarehouseStatus(), newWarehouseDiff(), newWarehouseDBT())
 	return cmd
 }
 

@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -41,21 +44,33 @@ noted: a count of bad figures ever sent, which no correction lowers.`,
 }
 
 func printHealth(to io.Writer, all []provision.Health, asJSON bool) (err error) {
-	text, unwell := "KIND\tNAME\tSTATE\tDETAIL\n", 0
+	rows, unwell := [][]string{{"KIND", "NAME", "STATE", "DETAIL"}}, 0
 	for _, h := range all {
-		if text += fmt.Sprintf("%s\t%s\t%s\t%s\n", h.Kind, h.Name, h.State, h.Detail); h.NeedsAttention() {
+		if rows = append(rows, []string{h.Kind, h.Name, h.State, h.Detail}); h.NeedsAttention() {
 			unwell++
 		}
 	}
 	if asJSON {
 		err = printJSON(to, all)
 	} else {
-		table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-		_, _ = io.WriteString(table, text) // it buffers, and Flush has the error
-		err = table.Flush()
+		err = printRows(to, rows)
 	}
 	if err == nil && unwell > 0 {
 		err = fmt.Errorf("%d of %d need attention", unwell, len(all))
 	}
 	return err
+}
+
+var controlCharacter = regexp.MustCompile(`\p{Cc}`)
+
+// printRows aligns cells in columns. It escapes control characters, as anyone may have chosen a name.
+func printRows(to io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = controlCharacter.ReplaceAllStringFunc(cell, func(c string) string { return strings.Trim(strconv.Quote(c), `"`) })
+		}
+		_, _ = io.WriteString(table, strings.Join(cells, "\t")+"\n") // it buffers, and Flush has the error
+	}
+	return table.Flush()
 }

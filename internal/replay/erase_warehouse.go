@@ -59,6 +59,9 @@ func (e *eraser) eraseInWarehouse(ctx context.Context) error {
 				err = errors.Join(err, failure)
 			}
 		}
-		return err
+		if err != nil { // bronze may still have them
+			return err
+		}
+		return e.eraseInDataVault(ctx, session)
 	})
 }

@@ -78,24 +78,47 @@ func ColumnNames(columns []warehouse.Column) string {
 	return strings.Join(warehouse.ColumnNames(columns), ", ")
 }
 
+// ColumnDifference is a column that is not as wanted. On the side that lacks it, it is the zero value.
+type ColumnDifference struct{ Want, Live warehouse.Column }
+
+// CompareColumns returns how the live columns of a table or a view differ from those given.
+func (s *Session) CompareColumns(ctx context.Context, table warehouse.Layout) (differences []ColumnDifference, err error) {
+	rows, err := s.Query(ctx, "DESCRIBE TABLE "+table.Name.String())
+	if err != nil {
+		return nil, err
+	}
+	live := func(row Row) warehouse.Column { return warehouse.Column{Name: row["name"], Type: row["type"]} }
+	for _, want := range table.Columns {
+		i := slices.IndexFunc(rows, func(row Row) bool { return row["name"] == want.Name })
+		if i < 0 {
+			differences = append(differences, ColumnDifference{Want: want})
+			continue
+		}
+		if !want.Is(rows[i]["type"]) {
+			differences = append(differences, ColumnDifference{want, live(rows[i])})
+		}
+		rows = slices.Delete(rows, i, i+1)
+	}
+	for _, row := range rows {
+		differences = append(differences, ColumnDifference{Live: live(row)})
+	}
+	return differences, nil
+}
+
 // MissingColumns returns those that a landing's table lacks. A column of another type is an error.
 func (s *Session) MissingColumns(ctx context.Context, l warehouse.Landing) (missing []warehouse.Column, found bool, err error) {
-	rows, err := s.Query(ctx, "DESCRIBE TABLE "+l.Table.String())
+	differences, err := s.CompareColumns(ctx, warehouse.Layout{Name: l.Table, Columns: l.Columns})
 	if IsAbsent(err) {
 		return nil, false, nil
 	} else if err != nil {
 		return nil, false, err
 	}
-	types := map[string]string{}
-	for _, row := range rows {
-		types[row["name"]], _, _ = strings.Cut(row["type"], " ") // a collation may follow
-	}
-	for _, c := range l.Columns {
-		if live, exists := types[c.Name]; !exists {
-			missing = append(missing, c)
-		} else if live != c.Type {
+	for _, d := range differences {
+		if d.Live.Name == "" {
+			missing = append(missing, d.Want)
+		} else if d.Want.Name != "" {
 			err = errors.Join(err, fmt.Errorf("column %s of %s is %s, and the contract needs %s; "+
-				"a column keeps its type, so give the field a new name, with the old one as an alias", c.Name, l.Table, live, c.Type))
+				"a column keeps its type, so give the field a new name, with the old one as an alias", d.Want.Name, l.Table, d.Live.Type, d.Want.Type))
 		}
 	}
 	return missing, true, err

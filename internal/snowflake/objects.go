@@ -64,7 +64,7 @@ func (s *Session) RowsByFile(ctx context.Context, landings []warehouse.Landing, 
 	counts := map[string]int64{}
 	for _, l := range landings {
 		for _, filter := range filters {
-			err := s.each(ctx, "SELECT _SOURCE_FILE, ROW_COUNT FROM "+l.Files.String()+filter, func(row Row) error {
+			err := s.Each(ctx, "SELECT _SOURCE_FILE, ROW_COUNT FROM "+l.Files.String()+filter, func(row Row) error {
 				rows, err := strconv.ParseInt(row["row_count"], 10, 64)
 				counts[row["_source_file"]] += rows
 				return err

@@ -84,7 +84,7 @@ type Row map[string]string
 
 // Query runs one statement, and returns all of its result.
 func (s *Session) Query(ctx context.Context, statement string) (all []Row, err error) {
-	err = s.each(ctx, statement, func(row Row) error {
+	err = s.Each(ctx, statement, func(row Row) error {
 		all = append(all, row)
 		return nil
 	})
@@ -98,7 +98,8 @@ func (s *Session) Value(ctx context.Context, statement string) (string, error) {
 	return cell.String, inStatement(statement, err)
 }
 
-func (s *Session) each(ctx context.Context, statement string, visit func(Row) error) (err error) {
+// Each runs one statement, and visits its rows as they come.
+func (s *Session) Each(ctx context.Context, statement string, visit func(Row) error) (err error) {
 	defer func() { err = inStatement(statement, err) }()
 	rows, err := s.conn.QueryContext(ctx, statement)
 	if err != nil {
@@ -156,6 +157,13 @@ func Withhold(err error) error {
 			failure.Number, failure.QueryID)
 	}
 	return err
+}
+
+// IsRefusal reports whether Snowflake answered a statement with an error of SQL, and so is still there to ask.
+func IsRefusal(err error) bool {
+	const firstOfTheDriver = 260000 // its codes and the log-in's follow those of SQL
+	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
+	return ok && failure.Number < firstOfTheDriver
 }
 
 // IsAbsent reports whether a statement failed on an object that does not exist,

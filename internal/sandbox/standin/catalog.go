@@ -38,6 +38,7 @@ type object struct {
 	managed      bool           // a schema in which only its owner grants
 	futureGrants map[*kind][]grant
 	table        *table
+	described    []column // of a recorded query
 	stage        *stage
 	pipe         *pipe
 	task         *task

@@ -28,6 +28,8 @@ CREATE MACRO snowflake_fit_varchar(s, n) AS
 CREATE MACRO snowflake_fit_blob(b, n) AS
 	CASE WHEN octet_length(b) > n THEN error('Binary value is too long and would be truncated') ELSE b END;
 CREATE MACRO snowflake_parse_json(s) AS CAST(snowflake_checked_json(nullif(trim(CAST(s AS VARCHAR)), '')) AS JSON);
+CREATE MACRO convert_timezone(zone, instant) AS timezone(zone, instant);
+CREATE MACRO dateadd(unit, n, moment) AS moment + CAST(n || ' ' || unit AS INTERVAL);
 CREATE MACRO snowflake_typeof(v) AS CASE json_type(v)
 	WHEN 'BIGINT' THEN 'INTEGER' WHEN 'UBIGINT' THEN 'INTEGER' WHEN 'NULL' THEN 'NULL_VALUE'
 	WHEN 'DOUBLE' THEN if(contains(lower(CAST(v AS VARCHAR)), 'e'), 'DOUBLE', 'DECIMAL') ELSE json_type(v) END;

@@ -11,11 +11,12 @@ import (
 
 var errOnlyRecorded = unsupported("running silver and gold")
 
-// defineQuery checks only that the role can read each table that the query names.
+// defineQuery checks only that the role can read each table that the query names, and notes its columns.
 func (st *statement) defineQuery(o *object) completion {
 	query := st.over(st.rest())
 	o.definition = st.text(query.tokens)
-	return func(context.Context, *object) error {
+	return func(ctx context.Context, _ *object) error {
+		o.described = st.describeQuery(ctx, st.over(query.tokens))
 		for !query.atEnd() {
 			if word := query.next(); (word.is("FROM") || word.is("JOIN")) && query.ahead(1).is(".") && query.ahead(3).is(".") {
 				if _, err := st.catalog.findRelation(st.role, query.name(3), "SELECT"); err != nil {

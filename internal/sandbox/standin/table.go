@@ -47,21 +47,31 @@ func (c column) definition() string {
 
 func (st *statement) defineTable(o *object) completion {
 	if st.accept("AS") {
-		return st.defineQuery(o)
+		record := st.defineQuery(o)
+		return func(ctx context.Context, old *object) error {
+			// Only a table that starts empty can be made without running its query.
+			if err := record(ctx, old); err != nil || o.described == nil || !strings.HasSuffix(strings.ToUpper(o.definition), "WHERE FALSE") {
+				return err
+			}
+			return st.store(ctx, o, o.described)
+		}
 	}
-	o.table = &table{stored: "t_" + rand.Text()}
-	var definitions []string
+	var columns []column
 	st.expect("(")
-	st.each(func() {
-		c := st.column()
-		o.table.columns, definitions = append(o.table.columns, c), append(definitions, c.definition())
-	})
+	st.each(func() { columns = append(columns, st.column()) })
 	st.expect(")")
 	o.properties = st.properties(kindTable.properties)
-	return func(ctx context.Context, _ *object) error {
-		_, err := st.server.engine.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", o.table.stored, strings.Join(definitions, ", ")))
-		return err
+	return func(ctx context.Context, _ *object) error { return st.store(ctx, o, columns) }
+}
+
+func (st *statement) store(ctx context.Context, o *object, columns []column) error {
+	o.table = &table{"t_" + rand.Text(), columns}
+	var definitions []string
+	for _, c := range columns {
+		definitions = append(definitions, c.definition())
 	}
+	_, err := st.server.engine.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", o.table.stored, strings.Join(definitions, ", ")))
+	return err
 }
 
 func (st *statement) addColumn() alteration {
@@ -89,15 +99,15 @@ func (st *statement) describeTable() (result, error) {
 	if err := st.end(); err != nil {
 		return result{}, err
 	}
-	o, err := st.catalog.find(st.role, kindTable, n)
-	if err == nil && o.table == nil {
+	o, err := st.catalog.findRelation(st.role, n)
+	if err == nil && columnsOf(o) == nil {
 		err = errOnlyRecorded
 	}
 	if err != nil {
 		return result{}, err
 	}
 	r := listing("name", "type", "kind", "null?", "default", "primary key", "unique key", "check", "expression", "comment")
-	for _, c := range o.table.columns {
+	for _, c := range columnsOf(o) {
 		r.add(fields{
 			"name": c.name, "type": c.dataType.name, "kind": "COLUMN",
 			"null?": map[bool]string{true: "N", false: "Y"}[c.notNull], "primary key": "N", "unique key": "N",

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/internal/compat"
+	"bronzed/internal/words"
+	"bronzed/schemas"
+)
+
+func newContract() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "contract",
+		Short:   "Check a change to a contract",
+		Example: "  bronzed contract check box_office contracts/box_office.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newContractCheck())
+	return cmd
+}
+
+func newContractCheck() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "check OLD NEW",
+		Short: "Say whether a change to a contract is compatible",
+		Long: `Say whether a change to a contract is compatible.
+
+OLD and NEW are each a built-in source's name, or else a file. A change is breaking
+if a record that landed may now be quarantined, if readers would find a value changed
+or gone, or if a personal value would be in the clear. It needs no settings. The
+exit status is 1 if any change is breaking, and 2 if a contract cannot be read.`,
+		Example: `  bronzed contract check box_office contracts/box_office.yaml
+  bronzed contract check <(git show origin/main:parcels.yaml) parcels.yaml --json`,
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			builtIn, err := schemas.Load("")
+			if err != nil {
+				return err
+			}
+			old, oldFault := readContract(args[0], builtIn)
+			next, nextFault := readContract(args[1], builtIn)
+			if err := errors.Join(oldFault, nextFault); err != nil {
+				return cli.Usage(err)
+			}
+			return printChanges(cmd.OutOrStdout(), compat.Check(old, next, builtIn), asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func readContract(name string, builtIn schemas.Catalog) (*schemas.Contract, error) {
+	if contract := builtIn[name]; contract != nil {
+		return contract, nil
+	}
+	text, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is no file, and none of the built-in sources: %s", name, strings.Join(builtIn.Names(), ", "))
+	} else if err != nil {
+		return nil, err
+	}
+	contract, err := schemas.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return contract, nil
+}
+
+func printChanges(to io.Writer, changes []compat.Change, asJSON bool) (err error) {
+	rows, breaks := [][]string{{"VERDICT", "KEY", "FIELD", "CHANGE", "REASON"}}, 0
+	for _, c := range changes {
+		verdict := "compatible"
+		if c.Breaking {
+			verdict, breaks = "breaking", breaks+1
+		}
+		rows = append(rows, []string{verdict, c.Key, cmp.Or(c.Field, "-"), c.Change, c.Reason})
+	}
+	switch {
+	case asJSON:
+		err = printJSON(to, map[string]any{"compatible": breaks == 0, "changes": changes})
+	case len(changes) == 0:
+		_, err = fmt.Fprintln(to, "No change that has an effect.")
+	default:
+		err = printRows(to, rows)
+	}
+	if err == nil && breaks > 0 {
+		err = fmt.Errorf("%s, of %d", words.Plural(breaks, "breaking change", "breaking changes"), len(changes))
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/internal/provision"
+	"bronzed/internal/snowflake"
+	"bronzed/internal/words"
+)
+
+func newWarehouseDiff() *cobra.Command {
+	var flags planFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "diff",
+		Short: "Compare the live tables' columns with the contracts and the models",
+		Long: `Compare the live tables' columns with the contracts and the models.
+
+It names missing tables, and columns that are missing there, undocumented here, or
+of another type. It logs in as admin.user, reads no row and changes nothing. The
+exit status is 1 if anything differs.`,
+		Example: `  bronzed warehouse diff --config bronzed.yaml
+  bronzed warehouse diff --config bronzed.yaml --only box_office --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			setup, plan, err := flags.load(cmd)
+			if err != nil {
+				return err
+			}
+			return setup.AsAdmin(cmd.Context(), func(session *snowflake.Session) error {
+				comparison, err := plan.Diff(cmd.Context(), session)
+				if err != nil {
+					return err
+				}
+				return printComparison(cmd.OutOrStdout(), comparison, asJSON)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	flags.add(cmd, "loader.kind", "admin")
+	return cmd
+}
+
+func printComparison(to io.Writer, c provision.Comparison, asJSON bool) (err error) {
+	tables := words.Plural(c.Tables, "table", "tables")
+	switch {
+	case asJSON:
+		err = printJSON(to, c)
+	case len(c.Differences) == 0:
+		_, err = fmt.Fprintf(to, "No difference in %s.\n", tables)
+	default:
+		rows := [][]string{{"TABLE", "COLUMN", "KIND", "DETAIL"}}
+		for _, d := range c.Differences {
+			rows = append(rows, []string{d.Table, cmp.Or(d.Column, "-"), d.Kind, d.Detail})
+		}
+		err = printRows(to, rows)
+	}
+	if err == nil && len(c.Differences) > 0 {
+		err = fmt.Errorf("%s in the %s compared", words.Plural(len(c.Differences), "difference", "differences"), tables)
+	}
+	return err
+}

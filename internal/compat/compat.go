@@ -1,0 +1,157 @@
+// Package compat says what a change of contract does to a source's producers and readers.
+package compat
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"bronzed/schemas"
+	"bronzed/warehouse"
+)
+
+// Change is one difference between two contracts. It is breaking if a record that landed may now be
+// quarantined, if readers would find a value changed or gone, or if a personal value would be in the clear.
+type Change struct {
+	Key      string `json:"key"`             // in the contract, such as fields.type
+	Field    string `json:"field,omitempty"` // by its name
+	Change   string `json:"change"`
+	Breaking bool   `json:"breaking"`
+	Reason   string `json:"reason"`
+}
+
+const (
+	breaking   = true
+	compatible = false
+)
+
+type checker struct {
+	old, next *schemas.Contract
+	changes   []Change
+}
+
+// Check lists the changes from one contract to the next. The catalog has the other sources, which silver also reads.
+func Check(old, next *schemas.Contract, catalog schemas.Catalog) []Change {
+	c := &checker{old: old, next: next, changes: []Change{}}
+	c.source()
+	c.fields()
+	c.lanes()
+	c.privacy()
+	c.dialects()
+	c.models(catalog)
+	return c.changes
+}
+
+func (c *checker) add(key, field, change string, breaks bool, reason string) {
+	c.changes = append(c.changes, Change{key, field, change, breaks, reason})
+}
+
+// setting adds a change if a value differs.
+func (c *checker) setting(key, field, old, next string, breaks bool, reason string) {
+	if old != next {
+		c.add(key, field, fromTo(old, next), breaks, reason)
+	}
+}
+
+func fromTo(old, next string) string { return cmp.Or(old, "none") + " to " + cmp.Or(next, "none") }
+
+// list adds a change for the values that a list gains, and one for those that it loses.
+func (c *checker) list(key, field string, old, next []string, gain, loss verdict) {
+	if gained := without(next, old); len(gained) > 0 {
+		c.add(key, field, "adds "+quoted(gained), gain.breaks, gain.reason)
+	}
+	if lost := without(old, next); len(lost) > 0 {
+		c.add(key, field, "drops "+quoted(lost), loss.breaks, loss.reason)
+	}
+}
+
+type verdict struct {
+	breaks bool
+	reason string
+}
+
+func without(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(some, s) })
+}
+
+func quoted(values []string) string {
+	each := make([]string, len(values))
+	for i, value := range values {
+		each[i] = fmt.Sprintf("%q", value)
+	}
+	return strings.Join(each, ", ")
+}
+
+func (c *checker) source() {
+	old, next := c.old, c.next
+	c.setting("name", "", old.Name, next.Name, breaking, "it is another source, with its own default topic, folder and ledger")
+	c.setting("table", "", old.Table, next.Table, breaking, "readers of the old table get no new rows")
+	if next.Format == schemas.CSV {
+		c.setting("format", "", string(old.Format), string(next.Format), compatible, "a CSV source takes JSON objects too")
+	} else {
+		c.setting("format", "", string(old.Format), string(next.Format), breaking, "dumps are quarantined")
+	}
+	if old.Key == "" {
+		c.setting("key", "", old.Key, next.Key, compatible, "tombstones fill a column that they left NULL")
+	} else {
+		c.setting("key", "", old.Key, next.Key, breaking, "tombstones no longer say which "+old.Key+" they withdraw")
+	}
+}
+
+func (c *checker) lanes() {
+	const moves = "rows move between lanes, whose readers and required fields may differ"
+	names := func(contract *schemas.Contract) (names []string) {
+		for _, rule := range contract.Rules {
+			names = append(names, rule.Name)
+		}
+		return names
+	}
+	c.setting("lanes.name", "", strings.Join(names(c.old), ", "), strings.Join(names(c.next), ", "), breaking, moves)
+	for _, old := range c.old.Rules {
+		i := slices.Index(names(c.next), old.Name)
+		if i < 0 || old.When == nil || c.next.Rules[i].When == nil { // the names show that
+			continue
+		}
+		next, inLane := c.next.Rules[i].When, verdict{breaking, "in lane " + old.Name + ": " + moves}
+		c.setting("lanes.when.field", "", old.When.Field, next.Field, breaking, inLane.reason)
+		c.list("lanes.when.in", next.Field, old.When.In, next.In, inLane, inLane)
+	}
+}
+
+func (c *checker) privacy() {
+	old, next := c.old.Privacy, c.next.Privacy
+	subject := verdict{breaking, "people are known by another field, so erasures made before miss their records"}
+	if isPrefix(old.Subject, next.Subject) {
+		subject = verdict{compatible, "whoever had a subject keeps it"}
+	} else if c.old.IDField() == c.next.IDField() {
+		subject.reason = "some vault rows get another _subject"
+	}
+	c.setting("pii.subject", "", strings.Join(old.Subject, ", "), strings.Join(next.Subject, ", "), subject.breaks, subject.reason)
+	c.list("pii.keep_headers", "", old.KeepHeaders, next.KeepHeaders,
+		verdict{compatible, "it reaches bronze, with tokens for any address or number"}, verdict{breaking, "readers of _headers lose it"})
+	if old.TokeniseUndeclared && !next.TokeniseUndeclared {
+		c.add("pii.tokenise_undeclared", "", "turned off", breaking, "undeclared values reach bronze in the clear")
+	} else if next.TokeniseUndeclared && !old.TokeniseUndeclared {
+		c.add("pii.tokenise_undeclared", "", "turned on", breaking, "readers of raw_json find tokens for undeclared values")
+	}
+}
+
+func isPrefix(start, whole []string) bool {
+	return len(start) <= len(whole) && slices.Equal(start, whole[:len(start)])
+}
+
+// models adds what silver and gold had of the old contract, and lack in the next.
+func (c *checker) models(catalog schemas.Catalog) {
+	with := func(contract *schemas.Contract) error {
+		changed := maps.Clone(catalog)
+		changed[c.old.Name] = contract
+		return warehouse.CheckCatalog(changed)
+	}
+	if err := with(c.next); err != nil && with(c.old) == nil {
+		for _, need := range strings.Split(err.Error(), "\n")[1:] {
+			c.add("fields", "", "fails silver and gold", breaking, strings.TrimSpace(need))
+		}
+	}
+}
