@@ -118,6 +118,8 @@ func (s surveyor) shown(ctx context.Context, kind string, names []warehouse.Name
 func (s surveyor) stream(row snowflake.Row) (state, detail string) {
 	deadline, err := time.Parse(time.RFC3339Nano, row["stale_after"])
 	switch left := deadline.Sub(s.now); {
+	case strings.EqualFold(row["stale"], "true") && strings.HasSuffix(row["name"], "_FOR_DATA_VAULT"):
+		return "stale", "suspend LOAD_DATA_VAULT, drop this stream, and run `bronzed warehouse apply`"
 	case strings.EqualFold(row["stale"], "true"):
 		// A new stream alone would bring back the lost inserts, and leave an erased fan in the dimensions.
 		return "stale", "suspend the root task, drop all the streams, truncate the four fan tables, and run `bronzed warehouse apply`"

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,6 +31,9 @@ func (s *Setup) Plan(only ...string) (plan provision.Plan, err error) {
 		if plan.Sources[source], err = s.Catalog.Source(source); err != nil {
 			return plan, Usage(fmt.Errorf("--only: %w", err))
 		}
+	}
+	if s.Snowflake.Models == "none" && s.Snowflake.DataVault {
+		return plan, Usage(errors.New("snowflake.data_vault needs silver, and snowflake.models is none"))
 	}
 	if s.Snowflake.Models != "none" && (len(only) == 0 || slices.Contains(only, OnlyModels)) {
 		if err := warehouse.CheckCatalog(s.Catalog); err != nil {
