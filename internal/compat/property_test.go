@@ -29,9 +29,10 @@ func invent(dice *rand.Rand, count int) (records []router.Record) {
 		dice.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		names = names[:6+dice.IntN(len(names)-6)]
 		object, separator, lines := map[string]string{}, pick(",", ";"), []string{}
-		if i%3 == 1 {
+		switch i % 3 {
+		case 1:
 			lines = append(lines, strings.Join(names, separator))
-		} else if i%3 == 2 {
+		case 2:
 			names = []string{"cinema", "film", "gross", "note"}
 		}
 		for range 3 {
