@@ -37,6 +37,7 @@ var layers = map[string]string{
 	"internal/cypher":     "schemas",
 	"internal/lineage":    "schemas warehouse internal/cypher",
 	"internal/graph":      "schemas warehouse internal/cypher",
+	"internal/compat":     "schemas warehouse",
 	"internal/preview":    "schemas router",
 	"internal/readback":   "schemas internal/spill internal/ledger internal/store",
 	"internal/quarantine": "schemas internal/readback internal/ledger internal/store",

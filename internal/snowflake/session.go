@@ -159,6 +159,13 @@ func Withhold(err error) error {
 	return err
 }
 
+// IsRefusal reports whether Snowflake answered a statement with an error of SQL, and so is still there to ask.
+func IsRefusal(err error) bool {
+	const firstOfTheDriver = 260000 // its codes and the log-in's follow those of SQL
+	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
+	return ok && failure.Number < firstOfTheDriver
+}
+
 // IsAbsent reports whether a statement failed on an object that does not exist,
 // or that the role may not know of. Snowflake does not say which.
 func IsAbsent(err error) bool {

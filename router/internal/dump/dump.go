@@ -50,6 +50,7 @@ type Dump struct {
 	top       int // where the first header, or without one the data, starts
 	first     *header
 	sampled   bool // for the usual width of the rows under it
+	hasFaults bool // some row fails check
 }
 
 // Row is a row of a dump. It is valid until the next is read.
@@ -87,7 +88,10 @@ func (d *Dump) Rows() iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
 		var out Row
 		for r, h := range d.body() {
-			out = Row{Cells: r.cells, Text: d.text[r.start:r.end], Line: r.line, Fault: d.check(r, h), header: h, start: r.start, end: r.end}
+			out = Row{Cells: r.cells, Text: d.text[r.start:r.end], Line: r.line, header: h, start: r.start, end: r.end}
+			if d.hasFaults {
+				out.Fault = d.check(r, h)
+			}
 			for out.Fault == nil && len(h.names) < len(r.cells) {
 				h.names = append(h.names, unnamed(len(h.names)))
 			}
@@ -108,7 +112,8 @@ func (d *Dump) Original(r *Row) (row, header []byte) {
 }
 
 func (d *Dump) splitter(separator byte) *splitter {
-	return &splitter{text: d.text, at: d.bodyStart, separator: separator, maxCells: d.maxColumns}
+	const usualCells = 8
+	return &splitter{text: d.text, at: d.bodyStart, separator: separator, maxCells: d.maxColumns, row: row{cells: make([][]byte, 0, usualCells)}}
 }
 
 func (d *Dump) tooManyColumns() *reject.Fault {

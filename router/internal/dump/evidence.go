@@ -53,6 +53,7 @@ func (d *Dump) weighEvidence(sent time.Time) *reject.Fault {
 			return &reject.Fault{Reason: reject.TooLarge, Detail: "the header is over a hundred times as long as the rows, and every row would repeat it"}
 		}
 		if d.check(r, h) != nil {
+			d.hasFaults = true
 			continue
 		}
 		for i := range d.contract.Fields {
