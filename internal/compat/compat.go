@@ -93,6 +93,7 @@ func (c *checker) source() {
 	} else {
 		c.setting("format", "", string(old.Format), string(next.Format), breaking, "dumps are quarantined")
 	}
+	c.list("extra", "", old.Extra, next.Extra, verdict{compatible, "it is no drift now"}, verdict{compatible, "it still lands in raw_json, and is drift"})
 	if old.Key == "" {
 		c.setting("key", "", old.Key, next.Key, compatible, "tombstones fill a column that they left NULL")
 	} else {

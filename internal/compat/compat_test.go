@@ -17,6 +17,7 @@ name: parcels
 format: json
 table: PARCELS
 key: parcel
+extra: [colour]
 fields:
   - {name: parcel, type: string, required: true, aliases: [tracking_id, ref]}
   - {name: service, type: code, known: [SLOW, FAST]}
@@ -53,6 +54,7 @@ var edits = map[string][]edit{
 		{"name: parcels", "name: boxes", "!name"},
 		{"format: json", "format: csv", "format"},
 		{"PARCELS", "parcels", ""},
+		{"[colour]", "[colour, shape]", "extra"},
 		{"PARCELS", "BOXES", "!table"},
 		{"key: parcel\n", "", "!key"},
 		{lastField, "", "!fields.name"},

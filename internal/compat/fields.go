@@ -64,7 +64,7 @@ func (c *checker) kept(old, next schemas.Field) {
 	c.requirement(old, next)
 	c.aliases(old, next)
 	c.list("fields.known", old.Name, old.Known, next.Known,
-		verdict{compatible, "every value lands, known or not"}, verdict{compatible, "it still lands, as a value that is not known"})
+		verdict{compatible, "every value lands, known or not"}, verdict{compatible, "it still lands, and is drift"})
 }
 
 func isText(t schemas.Type) bool { return t == schemas.String || t == schemas.Code }
