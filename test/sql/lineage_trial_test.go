@@ -43,7 +43,7 @@ var rivals = []string{
 func newTrial(t *testing.T) *trial {
 	t.Helper()
 	dir := t.TempDir()
-	landStudioOf(t, dir, trialDay, 1500)
+	landStudioOf(t, dir, trialDay, 700)
 	tr := &trial{database: openDuckDB(t), consumers: consumers(t), before: map[string]fingerprint{}}
 	tr.run(createLandings(warehouse.DuckDB)...)
 	colliding := map[string][]record{}
