@@ -1,7 +1,7 @@
 package batcher
 
 import (
-	"slices"
+	"encoding/binary"
 
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/metadata"
@@ -21,15 +21,15 @@ type bounds struct {
 	values, nulls int
 }
 
-func (b *bounds) add(from *schemas.Column) {
-	if b.nulls += len(from.Defined) - len(from.Ints); len(from.Ints) == 0 {
-		return
+func (b *bounds) add(from *column) {
+	b.nulls += len(from.defined) - len(from.values)
+	for _, cell := range from.values {
+		v := int64(binary.LittleEndian.Uint64(from.bytes[cell.Start:cell.End]))
+		if b.values++; b.values == 1 {
+			b.least, b.most = v, v
+		}
+		b.least, b.most = min(b.least, v), max(b.most, v)
 	}
-	if b.values == 0 {
-		b.least, b.most = from.Ints[0], from.Ints[0]
-	}
-	b.least, b.most = min(b.least, slices.Min(from.Ints)), max(b.most, slices.Max(from.Ints))
-	b.values += len(from.Ints)
 }
 
 // take returns the statistics, and starts afresh.
@@ -37,8 +37,8 @@ func (b *bounds) take(t parquet.Type) metadata.EncodedStatistics {
 	stats := metadata.EncodedStatistics{Signed: true}
 	stats.SetNullCount(int64(b.nulls))
 	if b.values > 0 {
-		stats.SetMin(appendPlain(nil, t, &schemas.Column{Ints: []int64{b.least}}))
-		stats.SetMax(appendPlain(nil, t, &schemas.Column{Ints: []int64{b.most}}))
+		stats.SetMin(binary.LittleEndian.AppendUint64(nil, uint64(b.least))[:t.ByteSize()])
+		stats.SetMax(binary.LittleEndian.AppendUint64(nil, uint64(b.most))[:t.ByteSize()])
 	}
 	*b = bounds{}
 	return stats

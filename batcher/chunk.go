@@ -40,19 +40,28 @@ type page struct {
 	levels, size, uncompressed int
 }
 
-// scratch is where the chunks of one file put a page together.
-type scratch struct{ page, compressed []byte }
+// scratch is where the chunks of one file do their work, one after another.
+type scratch struct {
+	column           column
+	page, compressed []byte
+}
 
 // Larger pages save a few percent of the bytes, and cost far more than that in memory.
 const pageBytes = 160 << 10
 
 // add never splits its rows between pages, so no page starts within a list.
-func (c *chunk) add(from *schemas.Column) {
+func (c *chunk) add(block *schemas.Block, index int) {
+	from := &c.scratch.column
+	if c.column.MaxRepetitionLevel() > 0 {
+		from.takeLists(block, index)
+	} else {
+		from.take(block, index)
+	}
 	if c.usesDictionary() && !c.dictionary.suits(from) {
 		c.closePage()
 		c.fellBack = true
 	}
-	c.defined, c.repeated = append(c.defined, from.Defined...), append(c.repeated, from.Repeated...)
+	c.defined, c.repeated = append(c.defined, from.defined...), append(c.repeated, from.repeated...)
 	if c.usesDictionary() {
 		c.indices = c.dictionary.appendIndices(c.indices, from)
 	} else {

@@ -3,8 +3,6 @@ package batcher
 import (
 	"hash/maphash"
 	"math"
-
-	"bronzed/schemas"
 )
 
 // dictionary numbers the distinct texts of a column chunk. Unlike a Go map it
@@ -30,17 +28,16 @@ const (
 var seed = maphash.MakeSeed()
 
 // suits reports whether the dictionary has paid so far, and surely has room for more.
-func (d *dictionary) suits(more *schemas.Column) bool {
+func (d *dictionary) suits(more *column) bool {
 	tried := d.lookups >= trialTexts || len(d.page) >= trialBytes
 	return (!tried || len(d.entries) <= d.lookups*3/4) &&
-		len(d.entries)+len(more.Ends) <= maxDictionaryLen && len(d.page)+len(more.Bytes) <= maxDictionaryBytes
+		len(d.entries)+len(more.values) <= maxDictionaryLen && len(d.page)+more.size <= maxDictionaryBytes
 }
 
-func (d *dictionary) appendIndices(dst []int16, from *schemas.Column) []int16 {
-	d.lookups += len(from.Ends)
-	start := 0
-	for _, end := range from.Ends {
-		dst, start = append(dst, d.index(from.Bytes[start:end])), end
+func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
+	d.lookups += len(from.values)
+	for _, v := range from.values {
+		dst = append(dst, d.index(from.bytes[v.Start:v.End]))
 	}
 	return dst
 }

@@ -2,41 +2,35 @@ package batcher
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/parquet"
-
-	"bronzed/schemas"
 )
 
 // appendPlain appends a column's values in Parquet's PLAIN encoding. Booleans
 // are a byte each, until their page is packed.
-func appendPlain(dst []byte, t parquet.Type, from *schemas.Column) []byte {
-	switch t {
+func appendPlain(dst []byte, t parquet.Type, from *column) []byte {
+	switch bytes := from.bytes; t {
 	case parquet.Types.ByteArray:
-		start := 0
-		for _, end := range from.Ends {
-			dst, start = appendText(dst, from.Bytes[start:end]), end
+		for _, v := range from.values {
+			dst = appendText(dst, bytes[v.Start:v.End])
 		}
 	case parquet.Types.FixedLenByteArray:
-		dst = append(dst, from.Bytes...)
-	case parquet.Types.Double:
-		for _, v := range from.Floats {
-			dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(v))
+		for _, v := range from.values {
+			dst = append(dst, bytes[v.Start:v.End]...)
 		}
-	case parquet.Types.Int64:
-		for _, v := range from.Ints {
-			dst = binary.LittleEndian.AppendUint64(dst, uint64(v))
+	case parquet.Types.Int64, parquet.Types.Double:
+		for _, v := range from.values {
+			dst = binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(bytes[v.Start:v.End]))
 		}
 	case parquet.Types.Int32:
-		for _, v := range from.Ints {
-			dst = binary.LittleEndian.AppendUint32(dst, uint32(v))
+		for _, v := range from.values {
+			dst = binary.LittleEndian.AppendUint32(dst, binary.LittleEndian.Uint32(bytes[v.Start:v.End]))
 		}
 	case parquet.Types.Boolean:
-		for _, v := range from.Ints {
-			dst = append(dst, byte(v))
+		for _, v := range from.values {
+			dst = append(dst, bytes[v.Start])
 		}
 	}
 	return dst

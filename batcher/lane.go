@@ -3,6 +3,7 @@ package batcher
 import (
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"bronzed/schemas"
@@ -35,10 +36,8 @@ func (l *lane) add(block *schemas.Block) error {
 		}
 	}
 	if l.Name == schemas.QuarantineLane {
-		start, reasons := 0, &block.Columns[0]
-		for _, end := range reasons.Ends {
-			l.batch.Quarantined[string(reasons.Bytes[start:end])]++
-			start = end
+		for row := range slices.Chunk(block.Cells, l.BlockColumns) {
+			l.batch.Quarantined[string(block.Value(row[0]))]++
 		}
 	}
 	l.open.write(block, size)

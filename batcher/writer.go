@@ -44,8 +44,8 @@ func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileW
 }
 
 func (w *fileWriter) write(block *schemas.Block, size int64) {
-	for i := range block.Columns {
-		w.chunks[i].add(&block.Columns[i])
+	for i := range w.BlockColumns {
+		w.chunks[i].add(block, i)
 	}
 	w.rows, w.groupRows, w.groupBytes = w.rows+int64(block.Len), w.groupRows+block.Len, w.groupBytes+size
 }

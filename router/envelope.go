@@ -63,21 +63,15 @@ func (r *Router) keptHeaders() []Header {
 	return kept
 }
 
-// envelopeColumns end every row.
-type envelopeColumns [6]schemas.Column
+// envelopeCells end every row.
+type envelopeCells [6]schemas.Cell
 
-func (e *envelopeColumns) add(record *Record, number int, key, headers []byte) {
-	partition, offset, row, timestamp := &e[0], &e[1], &e[2], &e[3]
-	partition.AppendInt(int64(record.Partition))
-	offset.AppendInt(record.Offset)
-	row.AppendInt(int64(number))
-	if record.Timestamp.IsZero() {
-		timestamp.AppendNull()
-	} else {
-		timestamp.AppendInt(record.Timestamp.UnixMicro())
+func (e *envelopeCells) put(b *schemas.Block, record *Record, row int, key, headers []byte) {
+	var timestamp schemas.Cell
+	if !record.Timestamp.IsZero() {
+		timestamp = b.PutInt(record.Timestamp.UnixMicro())
 	}
-	e[4].AppendBytes(key)
-	e[5].AppendBytes(headers)
+	*e = envelopeCells{b.PutInt(int64(record.Partition)), b.PutInt(record.Offset), b.PutInt(int64(row)), timestamp, b.PutBytes(key), b.PutBytes(headers)}
 }
 
 // appendHeaders writes a list, since headers have an order and may repeat:

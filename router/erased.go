@@ -170,11 +170,8 @@ func (r *Router) addErased() {
 
 // AppendErased adds such a row to a block of the quarantine lane.
 func AppendErased(block *schemas.Block, partition int32, offset int64, number int) {
-	own, envelope := newRow(block)
-	for i, value := range [][]byte{[]byte(ErasedReason), nil, []byte("the row was erased"), nil, nil, nil} {
-		own[i].AppendBytes(value)
-	}
-	envelope.add(&Record{Partition: partition, Offset: offset}, number, nil, nil)
+	envelope := newQuarantineRow(block, &reject.Fault{Reason: ErasedReason, Detail: "the row was erased"}, nil, nil, nil)
+	envelope.put(block, &Record{Partition: partition, Offset: offset}, number, nil, nil)
 }
 
 // Hide returns a value as bronze has it: a token if it is of a personal kind,

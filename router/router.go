@@ -82,12 +82,11 @@ type Router struct {
 	style    dump.Style   // the style otherwise
 
 	// About the row in hand.
-	values   []value
-	problems [][]byte
-	scratch  []byte // holds what values point to, if it is not in the row's JSON
-	rowJSON  []byte
-	openers  []opener
-	edits    []byte
+	values  []value
+	scratch []byte // holds what values point to, if it is not in the row's JSON
+	rowJSON []byte
+	openers []opener
+	edits   []byte
 }
 
 // rule is a lane's rule with its names looked up.

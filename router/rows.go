@@ -10,11 +10,10 @@ import (
 	"bronzed/schemas"
 )
 
-// newRow returns a lane's own columns and the envelope's, in the order of its schema. Each must get a value.
-func newRow(block *schemas.Block) (own []schemas.Column, envelope *envelopeColumns) {
-	block.Len++
-	first := len(block.Columns) - len(envelope)
-	return block.Columns[:first], (*envelopeColumns)(block.Columns[first:])
+// newRow adds a row of NULLs, and returns a lane's own cells and the envelope's.
+func newRow(block *schemas.Block, columns int) (own []schemas.Cell, envelope *envelopeCells) {
+	row := block.NewRow(columns + len(envelope))
+	return row[:columns], (*envelopeCells)(row[columns:])
 }
 
 // addRow lands the values in hand, with a vault row if anything was removed.
@@ -37,47 +36,43 @@ func (r *Router) addRow(lane int, rawJSON []byte, edits []scan.Edit) *reject.Fau
 		return tooLarge("row", size, "limits.row_size")
 	}
 
-	own, envelope := newRow(&r.out.Lanes[lane])
-	r.addValues(own[:len(r.values)])
-	own = own[len(r.values):]
-	raw, problems, tombstone := &own[0], &own[1], &own[2]
-	raw.AppendBytes(rawJSON)
-	problems.AppendList(r.problems)
+	block, fields := &r.out.Lanes[lane], len(r.values)
+	own, envelope := newRow(block, fields+3)
+	raw, problems, tombstone := &own[fields], &own[fields+1], &own[fields+2]
+	*raw = block.PutBytes(rawJSON)
+	*problems = block.PutList(r.putValues(block, own[:fields], *raw))
 	if rawJSON == nil {
-		tombstone.AppendInt(1)
+		*tombstone = block.PutInt(1)
 	} else {
-		tombstone.AppendInt(0)
+		*tombstone = block.PutInt(0)
 	}
-	envelope.add(r.record, r.row, r.envelope.key, r.envelope.headers)
-	r.endRow(2 * size) // the typed columns repeat much of the JSON
+	envelope.put(block, r.record, r.row, r.envelope.key, r.envelope.headers)
+	r.endRow(2*size + 8*fields) // the typed columns repeat much of the JSON
 	return nil
 }
 
-// addValues fills the typed columns, and lists the problems.
-func (r *Router) addValues(columns []schemas.Column) {
-	values := r.values[:len(columns)]
-	r.problems = nil
-	for i := range columns {
-		switch v, column := &values[i], &columns[i]; {
+// putValues fills the typed cells, and names the fields that were sent and are of no use.
+func (r *Router) putValues(block *schemas.Block, cells []schemas.Cell, raw schemas.Cell) (problems [][]byte) {
+	values := r.values[:len(cells)]
+	for i := range cells {
+		switch v := &values[i]; {
 		case !v.present:
-			if v.kind == asList {
-				column.AppendList(nil)
-			} else {
-				column.AppendNull()
-			}
 			if v.fault != nil {
-				r.problems = append(r.problems, []byte(r.contract.Fields[i].Name))
+				problems = append(problems, []byte(r.contract.Fields[i].Name))
 			}
+		case !v.inJSON.IsNull():
+			cells[i] = block.PutPart(raw, v.inJSON)
 		case v.kind >= asDecimal:
-			column.AppendBytes(v.bytes)
+			cells[i] = block.PutBytes(v.bytes)
 		case v.kind == asInt:
-			column.AppendInt(v.number)
+			cells[i] = block.PutInt(v.number)
 		case v.kind == asFloat:
-			column.AppendFloat(v.float)
+			cells[i] = block.PutFloat(v.float)
 		default:
-			column.AppendList(v.list)
+			cells[i] = block.PutList(v.list)
 		}
 	}
+	return problems
 }
 
 func (r *Router) isTombstone() bool { return r.record.Value == nil && r.record.Stored == nil }
@@ -121,21 +116,27 @@ func (r *Router) addQuarantined(fault *reject.Fault, payload, csvHeader, csvDial
 		r.addErased()
 		return
 	}
+	block := &r.out.Lanes[len(r.out.Lanes)-1]
+	newQuarantineRow(block, fault, payload, csvHeader, csvDialect).put(block, r.record, r.row, r.record.Key, r.envelope.sentHeaders)
+	r.endRow(len(fault.Detail) + len(payload) + len(csvHeader) + len(csvDialect) + len(r.record.Key) + len(r.envelope.sentHeaders))
+}
+
+func newQuarantineRow(block *schemas.Block, fault *reject.Fault, payload, csvHeader, csvDialect []byte) *envelopeCells {
 	var field []byte
 	if fault.Field != "" {
 		field = []byte(fault.Field)
 	}
-	own, envelope := newRow(&r.out.Lanes[len(r.out.Lanes)-1])
-	for i, value := range [][]byte{[]byte(fault.Reason), field, []byte(fault.Detail), payload, csvHeader, csvDialect} {
-		own[i].AppendBytes(value)
+	values := [][]byte{[]byte(fault.Reason), field, []byte(fault.Detail), payload, csvHeader, csvDialect}
+	own, envelope := newRow(block, len(values))
+	for i, value := range values {
+		own[i] = block.PutBytes(value)
 	}
-	envelope.add(r.record, r.row, r.record.Key, r.envelope.sentHeaders)
-	r.endRow(len(fault.Detail) + len(payload) + len(csvHeader) + len(csvDialect) + len(r.record.Key) + len(r.envelope.sentHeaders))
+	return envelope
 }
 
 // endRow counts a row, and hands the rows on once there are enough.
 func (r *Router) endRow(size int) {
-	const fixedColumnBytes = 100
+	const fixedColumnBytes = 150
 	r.row++
 	if r.gathered += size + fixedColumnBytes; r.gathered >= r.rowsBytes {
 		r.out.Census = r.takeCensus()

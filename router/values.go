@@ -3,7 +3,6 @@ package router
 import (
 	"bytes"
 	"fmt"
-	"unicode/utf8"
 
 	"golang.org/x/text/width"
 
@@ -20,6 +19,7 @@ type value struct {
 	present bool
 	fault   *cell.Fault // set if the field was sent, but is of no use
 	bytes   []byte
+	inJSON  schemas.Cell // where bytes is in the row's JSON, if it is there as it is
 	number  int64
 	float   float64
 	list    [][]byte
@@ -62,8 +62,9 @@ func (r *Router) readValues() {
 		switch sent := object[found.Start:found.End]; {
 		case found.Conflict:
 			v.fault = twoValues
-		case v.kind >= asString && !found.Escaped && isTidyString(sent):
-			v.setText(sent[1 : len(sent)-1])
+		case v.kind >= asString && !found.Escaped && isTidyString(sent) && (v.kind == asString || isUpper(sent)):
+			v.bytes, v.present = sent[1:len(sent)-1], true
+			v.inJSON = schemas.Cell{Start: uint32(found.Start + 1), End: uint32(found.End - 1)}
 		default:
 			r.readValue(i, sent, found.Escaped)
 		}
@@ -75,16 +76,10 @@ func isTidyString(sent []byte) bool {
 	return sent[0] == '"' && len(sent) > 2 && cell.IsGraphic(sent[1]) && cell.IsGraphic(sent[len(sent)-2])
 }
 
-func (v *value) setText(text []byte) {
-	if v.kind == asCode {
-		text = upper(text)
-	}
-	v.bytes, v.present = text, len(text) > 0
-}
-
 // readValue types one field from its JSON.
 func (r *Router) readValue(field int, sent []byte, escaped bool) {
-	switch v := &r.values[field]; {
+	v := &r.values[field]
+	switch v.inJSON = (schemas.Cell{}); {
 	case v.kind == asList:
 		r.readList(v, sent)
 	case isContainer(sent):
@@ -97,7 +92,10 @@ func (r *Router) readValue(field int, sent []byte, escaped bool) {
 			v.fault = notText
 			return
 		}
-		v.setText(r.text(sent, escaped))
+		if v.bytes = r.text(sent, escaped); v.kind == asCode && !isUpper(v.bytes) {
+			v.bytes = bytes.ToUpper(width.Fold.Bytes(v.bytes)) // ｅｕｒ is EUR too
+		}
+		v.present = len(v.bytes) > 0
 	default:
 		if text := r.text(sent, escaped); len(text) > 0 && !cell.IsPlaceholder(text) {
 			v.fault = r.parse(field, text, sent[0] != '"')
@@ -211,13 +209,14 @@ func (r *Router) unescape(inside []byte) []byte {
 	return r.scratch[from:]
 }
 
-func upper(text []byte) []byte {
+// isUpper is quick, and so has doubts about { | } ~ and all that is not ASCII.
+func isUpper(text []byte) bool {
 	for _, b := range text {
-		if b >= utf8.RuneSelf || b-'a' < 26 {
-			return bytes.ToUpper(width.Fold.Bytes(text)) // ｅｕｒ is EUR too
+		if b >= 'a' {
+			return false
 		}
 	}
-	return text
+	return true
 }
 
 // unusable explains why a required field has no value.

@@ -67,9 +67,10 @@ func (r *Router) original(field int, edits []scan.Edit) []byte {
 }
 
 func (r *Router) addVaultRow(edits []scan.Edit) {
-	own, envelope := newRow(&r.out.Lanes[len(r.rules)])
+	block, fields := &r.out.Lanes[len(r.rules)], len(r.personal)
+	own, envelope := newRow(block, fields+2)
 	for i, field := range r.personal {
-		own[i].AppendBytes(r.original(field, edits))
+		own[i] = block.PutBytes(r.original(field, edits))
 	}
 	var subject []byte
 	for _, field := range r.subject {
@@ -77,9 +78,8 @@ func (r *Router) addVaultRow(edits []scan.Edit) {
 			subject = r.values[field].bytes
 		}
 	}
-	own[len(r.personal)].AppendBytes(subject)
-	own[len(r.personal)+1].AppendBytes(r.edits)
-	envelope.add(r.record, r.row, r.record.Key, r.envelope.sentHeaders)
+	own[fields], own[fields+1] = block.PutBytes(subject), block.PutBytes(r.edits)
+	envelope.put(block, r.record, r.row, r.record.Key, r.envelope.sentHeaders)
 }
 
 var errEditsDoNotFit = errors.New("the vault row's _edits do not fit the bronze row's raw_json")

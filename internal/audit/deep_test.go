@@ -64,7 +64,7 @@ func TestAWrongRowIsFound(t *testing.T) {
 			return r
 		}, []audit.Code{audit.UnpairedVault}, "which its vault row does not restore"},
 		{"a vault row without its e-mail address", func(_ *lake, r rows) rows {
-			r[0].Lanes[vault].Columns[0] = schemas.Column{Defined: []int16{0}}
+			r[0].Lanes[vault].Cells[0] = schemas.Cell{}
 			return r
 		}, []audit.Code{audit.UnpairedVault}, "which its vault row does not restore"},
 	} {

@@ -67,7 +67,7 @@ func (a *attempt) markErased(batch *batcher.Batch, rows []restore.Identity) erro
 	})
 	lanes := a.Contract.Lanes()
 	quarantine := lanes[len(lanes)-1]
-	block := &schemas.Block{Columns: make([]schemas.Column, quarantine.BlockColumns)}
+	block := new(schemas.Block)
 	for _, id := range rows {
 		router.AppendErased(block, id.Partition, id.Offset, int(id.Row))
 	}

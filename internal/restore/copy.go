@@ -31,15 +31,16 @@ func (f *File) Without(ctx context.Context, drop map[Identity]bool, blockBytes i
 		for i := range columns {
 			columns[i] = i
 		}
-		block := &schemas.Block{Columns: make([]schemas.Column, len(columns))}
+		block := new(schemas.Block)
 		err := f.eachRow(ctx, columns, func(cells []cell) error {
 			if drop[identityIn(cells[identityAt:])] {
 				return nil
 			}
+			row := block.NewRow(len(cells))
 			for i := range cells {
-				cells[i].copyTo(&block.Columns[i])
+				row[i] = cells[i].copyTo(block)
 			}
-			if block.Len++; block.Size() < blockBytes {
+			if block.Size() < blockBytes {
 				return nil
 			}
 			if !yield(block, nil) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -98,7 +99,7 @@ func (f *File) indices(names []string) []int {
 
 // eachRow visits each row of the given columns. It holds a row group of them in memory.
 func (f *File) eachRow(ctx context.Context, columns []int, visit func([]cell) error) error {
-	cells, stored := make([]cell, len(columns)), make([]schemas.Column, len(columns))
+	cells, stored := make([]cell, len(columns)), make([]column, len(columns))
 	for g := range f.parquet.NumRowGroups() {
 		group := f.parquet.RowGroup(g)
 		for i, index := range columns {
@@ -122,28 +123,28 @@ func (f *File) eachRow(ctx context.Context, columns []int, visit func([]cell) er
 	return nil
 }
 
-// readColumn reads into the layout that the batcher writes from.
-func readColumn(group *file.RowGroupReader, index int, c *schemas.Column) error {
+func readColumn(group *file.RowGroupReader, index int, c *column) error {
 	chunk, err := group.Column(index)
 	if err != nil {
 		return err
 	}
-	c.Reset()
+	// With room from the start, an empty string is not nil.
+	*c = column{c.defined[:0], c.repeated[:0], c.numbers[:0], slices.Grow(c.bytes[:0], 1), c.ends[:0]}
 	addBytes := func(v []byte) {
-		c.Bytes = append(c.Bytes, v...)
-		c.Ends = append(c.Ends, len(c.Bytes))
+		c.bytes = append(c.bytes, v...)
+		c.ends = append(c.ends, len(c.bytes))
 	}
 	switch r := chunk.(type) {
 	case *file.Int64ColumnChunkReader:
-		return readValues(r, c, func(v int64) { c.Ints = append(c.Ints, v) })
+		return readValues(r, c, func(v int64) { c.numbers = append(c.numbers, v) })
 	case *file.Int32ColumnChunkReader:
-		return readValues(r, c, func(v int32) { c.Ints = append(c.Ints, int64(v)) })
+		return readValues(r, c, func(v int32) { c.numbers = append(c.numbers, int64(v)) })
 	case *file.Float64ColumnChunkReader:
-		return readValues(r, c, func(v float64) { c.Floats = append(c.Floats, v) })
+		return readValues(r, c, func(v float64) { c.numbers = append(c.numbers, int64(math.Float64bits(v))) })
 	case *file.BooleanColumnChunkReader:
 		return readValues(r, c, func(v bool) {
-			if c.Ints = append(c.Ints, 0); v {
-				c.Ints[len(c.Ints)-1] = 1
+			if c.numbers = append(c.numbers, 0); v {
+				c.numbers[len(c.numbers)-1] = 1
 			}
 		})
 	case *file.ByteArrayColumnChunkReader:
@@ -159,7 +160,7 @@ type typedReader[T any] interface {
 	ReadBatch(size int64, values []T, defined, repeated []int16) (levels int64, read int, err error)
 }
 
-func readValues[T any](r typedReader[T], c *schemas.Column, add func(T)) error {
+func readValues[T any](r typedReader[T], c *column, add func(T)) error {
 	const atOnce = 1024
 	// A column that cannot be NULL has no levels, and leaves these as they are.
 	values, defined, repeated := make([]T, atOnce), slices.Repeat([]int16{1}, atOnce), make([]int16, atOnce)
@@ -171,8 +172,8 @@ func readValues[T any](r typedReader[T], c *schemas.Column, add func(T)) error {
 		for _, v := range values[:read] {
 			add(v)
 		}
-		if c.Defined = append(c.Defined, defined[:levels]...); r.Descriptor().MaxRepetitionLevel() > 0 {
-			c.Repeated = append(c.Repeated, repeated[:levels]...)
+		if c.defined = append(c.defined, defined[:levels]...); r.Descriptor().MaxRepetitionLevel() > 0 {
+			c.repeated = append(c.repeated, repeated[:levels]...)
 		}
 	}
 	return r.Err()
