@@ -1,6 +1,7 @@
 package batcher
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -44,6 +45,8 @@ func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileW
 }
 
 func (w *fileWriter) write(block *schemas.Block, size int64) {
+	// Columns jump about in bytes that another core wrote. Reading those once in order lets the processor fetch ahead.
+	_ = bytes.Count(block.Bytes, []byte{0})
 	for i := range w.BlockColumns {
 		w.chunks[i].add(block, i)
 	}
