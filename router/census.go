@@ -17,6 +17,7 @@ type tally struct {
 	newest time.Time
 	known  []knownValues
 	strays map[strayKey]*schemas.Stray
+	names  map[int]int // how many of the strays have one, by field
 	// byKey spares the usual undeclared key a look-up by name.
 	byKey map[*scan.Key]*schemas.Stray
 }
@@ -33,11 +34,11 @@ type strayKey struct {
 	name  string
 }
 
-// More than a Census keeps, so that the commonest are among them.
-const mostStraysTallied = 500
+// More than a Census keeps of a field, so that the commonest are among them.
+const mostNamesTallied = 500
 
 func newTally(c *schemas.Contract) tally {
-	t := tally{strays: map[strayKey]*schemas.Stray{}, byKey: map[*scan.Key]*schemas.Stray{}}
+	t := tally{strays: map[strayKey]*schemas.Stray{}, names: map[int]int{}, byKey: map[*scan.Key]*schemas.Stray{}}
 	for i, field := range c.Fields {
 		if len(field.Known) > 0 && field.PII == "" {
 			t.known = append(t.known, knownValues{i, field.Known, make([]int64, len(field.Known))})
@@ -120,7 +121,7 @@ func (r *Router) countUndeclared() {
 			if s.Name != "" && s.SentAs == "" {
 				s.SentAs = r.typeOf(r.scanner.JSON[member.Start:member.End])
 			}
-			if len(r.tally.byKey) < mostStraysTallied {
+			if len(r.tally.byKey) < mostNamesTallied {
 				r.tally.byKey[member.Key] = s
 			}
 		}
@@ -131,16 +132,6 @@ func (r *Router) countUndeclared() {
 	}
 }
 
-func (r *Router) namedStray(kind schemas.StrayKind, field int, name []byte) *schemas.Stray {
-	if s := r.tally.strays[strayKey{kind, field, string(name)}]; s != nil {
-		return s
-	}
-	if len(r.tally.strays) >= mostStraysTallied || !r.mayName(name) {
-		name = nil
-	}
-	return r.stray(strayKey{kind, field, string(name)})
-}
-
 func (r *Router) stray(key strayKey) *schemas.Stray {
 	s := r.tally.strays[key]
 	if s == nil {
@@ -149,7 +140,7 @@ func (r *Router) stray(key strayKey) *schemas.Stray {
 			s.Field = r.contract.Fields[key.field].Name
 		}
 		if key.kind == schemas.WrongType || key.kind == schemas.Missing {
-			s.Under = r.contract.Definition(key.field)
+			s.Under = r.contract.Definition(key.kind, key.field)
 		}
 		r.tally.strays[key] = s
 	}
@@ -198,6 +189,7 @@ func (r *Router) takeCensus() schemas.Census {
 	c.SortStrays() // so that the same records give the same census
 	t.rows, t.newest = 0, time.Time{}
 	clear(t.strays)
+	clear(t.names)
 	clear(t.byKey)
 	return c
 }

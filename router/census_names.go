@@ -2,10 +2,13 @@ package router
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
+	"slices"
 	"unicode"
 
 	"bronzed/router/internal/scan"
+	"bronzed/schemas"
 )
 
 // A census goes into the ledger, which no erasure reaches, and into metrics. So
@@ -17,6 +20,39 @@ const (
 	maxNameBytes  = 48 // less than a token
 	maxNameDigits = 3
 )
+
+func (r *Router) namedStray(kind schemas.StrayKind, field int, name []byte) *schemas.Stray {
+	if s := r.tally.strays[strayKey{kind, field, string(name)}]; s != nil {
+		return s
+	}
+	if !r.mayName(name) {
+		return r.stray(strayKey{kind, field, ""})
+	}
+	if r.tally.names[field]++; r.tally.names[field] > mostNamesTallied {
+		r.forgetRarest(kind, field)
+	}
+	return r.stray(strayKey{kind, field, string(name)})
+}
+
+// forgetRarest takes their names from half of a field's strays. Of equally rare ones the older go.
+func (r *Router) forgetRarest(kind schemas.StrayKind, field int) {
+	t := &r.tally
+	var named []*schemas.Stray
+	for key, s := range t.strays {
+		if key.field == field && key.name != "" {
+			named = append(named, s)
+		}
+	}
+	slices.SortFunc(named, func(a, b *schemas.Stray) int {
+		return cmp.Or(cmp.Compare(a.Rows, b.Rows), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Name, b.Name))
+	})
+	for _, s := range named[:len(named)/2] {
+		r.stray(strayKey{kind, field, ""}).Rows += s.Rows
+		delete(t.strays, strayKey{kind, field, s.Name})
+		t.names[field]--
+	}
+	clear(t.byKey)
+}
 
 // mayName reports whether a census may have a key or a value of the row in hand.
 func (r *Router) mayName(text []byte) bool {
@@ -35,26 +71,40 @@ func countDigits(text []byte) (n int) {
 	return n
 }
 
-// tellsThePerson reports whether text repeats the row's subject or key, or a value that was taken out of it.
+// tellsThePerson reports whether text repeats the row's subject or key, or shares
+// its letters with a value that was taken out of it: Jane_Doe and jane.doe84@mail.example do.
 func (r *Router) tellsThePerson(text []byte) bool {
-	const mostEdits, shortestPart, longestValue = 100, 4, 500
+	const mostEdits, longestValue = 100, 500
 	if len(r.scanner.Edits) > mostEdits {
 		return true // too many to look through for every name
 	}
-	text = bytes.ToLower(text)
-	overlaps := func(value []byte) bool {
-		value, _, _ = bytes.Cut(bytes.ToLower(bytes.TrimSpace(value[:min(len(value), longestValue)])), []byte("@"))
-		return bytes.Equal(text, value) || len(value) >= shortestPart && bytes.Contains(text, value)
-	}
+	letters := fold(text, unicode.IsLetter)
 	for _, edit := range r.scanner.Edits {
-		if len(edit.Was) <= longestValue && overlaps(scan.Unescape(nil, edit.Was)) {
+		if len(edit.Was) > longestValue {
+			continue
+		}
+		name, _, _ := bytes.Cut(scan.Unescape(nil, edit.Was), []byte("@"))
+		if name = fold(name, unicode.IsLetter); repeats(letters, name) || repeats(name, letters) {
 			return true
 		}
 	}
-	for _, field := range r.subject {
-		if v := &r.values[field]; v.present && overlaps(v.bytes) {
-			return true
+	// With its digits, or the ids student_1 and student_2 would hide the value STUDENT.
+	inID := func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+	isRepeated := func(id []byte) bool { return len(id) <= longestValue && repeats(fold(text, inID), fold(id, inID)) }
+	return isRepeated(r.record.Key) || slices.ContainsFunc(r.subject, func(field int) bool { return r.values[field].present && isRepeated(r.values[field].bytes) })
+}
+
+func repeats(whole, part []byte) bool {
+	const shortestPart = 4
+	return bytes.Equal(whole, part) || len(part) >= shortestPart && bytes.Contains(whole, part)
+}
+
+// fold keeps some characters, in lower case.
+func fold(text []byte, keep func(rune) bool) []byte {
+	return bytes.Map(func(c rune) rune {
+		if keep(c) {
+			return unicode.ToLower(c)
 		}
-	}
-	return overlaps(r.record.Key)
+		return -1
+	}, text)
 }

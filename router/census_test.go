@@ -100,9 +100,9 @@ func TestACensusAddsUpAcrossPortions(t *testing.T) {
 func TestACensusNamesNothingPersonal(t *testing.T) {
 	for _, personal := range []string{
 		"ann@mail.example", "+44 7700 900123", "07700900123", "tel07700900123", "192.0.2.1", "2001:db8::1", "fe80::abcd", "Ann Quill", "ann.quill",
-		"annquill", "ANNQUILL_last", "fan_abcdef", "s_xyzzy", "kestrel", `ann\u0071uill`, "tok_00000000_" + strings.Repeat("a", 32), "Änne",
+		"annquill", "Ann_Quill", "ann-quill", "quill", "FAN-ABCDEF", "ANNQUILL_last", "fan_abcdef", "s_xyzzy", "kestrel", `ann\u0071uill`, "tok_00000000_" + strings.Repeat("a", 32), "Änne",
 	} {
-		message := fan(fmt.Sprintf(`"id":"fan_abcdef","session":"s_xyzzy","email":"AnnQuill@mail.example","account_type":"%s","%[1]s":1`, personal))
+		message := fan(fmt.Sprintf(`"id":"fan_abcdef","session":"s_xyzzy","email":"Ann.Quill84@mail.example","account_type":"%s","%[1]s":1`, personal))
 		census := censusOf(t, newRouter(t, "fan_interactions"), slices.Values([]string{message}))
 		if got := strays(census); got != "undeclared 1; unknown_value account_type 1" {
 			t.Errorf("%s gives %s", personal, got)
@@ -110,10 +110,30 @@ func TestACensusNamesNothingPersonal(t *testing.T) {
 	}
 }
 
-func TestAMillionDistinctKeysLeaveMemoryFlatAndHideNoRealField(t *testing.T) {
-	letters := func(n int) string {
-		return strings.Map(func(r rune) rune { return 'a' + r - '0' }, fmt.Sprint(n))
+func letters(n int) string {
+	return strings.Map(func(r rune) rune { return 'a' + r - '0' }, fmt.Sprint(n))
+}
+
+func TestAFloodOfKeysLeavesOtherCountsExact(t *testing.T) {
+	census := censusOf(t, newRouter(t, "fan_interactions"), func(yield func(string) bool) {
+		for i := range 6000 {
+			members := `"k` + letters(i) + `":1`
+			if i%1000 == 900 {
+				members += `,"account_type":"STUDENT"`
+			}
+			if i >= 600 {
+				members += `,"promo":"a"`
+			}
+			yield(fan(members))
+		}
+	})
+	student := census.Strays[len(census.Strays)-1]
+	if got := strays(census); !strings.Contains(got, "promo string 5400") || student.Name != "STUDENT" || student.Rows != 6 || student.Offset != 900 {
+		t.Errorf("got %s, and %+v", got, student)
 	}
+}
+
+func TestAMillionDistinctKeysLeaveMemoryFlatAndHideNoRealField(t *testing.T) {
 	var heap []uint64
 	r := newRouter(t, "fan_interactions")
 	census := censusOf(t, r, func(yield func(string) bool) {

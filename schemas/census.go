@@ -57,10 +57,21 @@ type Stray struct {
 // MaxStrayNames bounds the names that a Census keeps: of undeclared keys, and of each field's values.
 const MaxStrayNames = 25
 
-// Definition is a checksum of all that decides whether a field is usable.
-func (c *Contract) Definition(field int) string {
+// Definition is a checksum of what decides whether a field is Missing, or else whether it is of the WrongType.
+func (c *Contract) Definition(kind StrayKind, field int) string {
 	f := &c.Fields[field]
-	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, f.Type, f.Aliases, f.Required, f.RequiredIn, c.Dialect, c.Producers)))
+	text := fmt.Append(nil, f.Aliases, f.Required, f.RequiredIn)
+	if kind != Missing {
+		text = fmt.Append(nil, f.Aliases, f.Type)
+		for _, p := range append([]Producer{{Dialect: c.Dialect}}, c.Producers...) {
+			if f.Type.IsNumeric() {
+				text = append(text, p.Dialect.Decimal...)
+			} else if f.Type.IsTemporal() {
+				text = append(text, p.Dialect.Dates...)
+			}
+		}
+	}
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(text))
 }
 
 // Add counts later rows in.

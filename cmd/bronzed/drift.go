@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,8 @@ import (
 	"bronzed/internal/drift"
 	"bronzed/internal/ledger"
 	"bronzed/internal/lineage"
+	"bronzed/schemas"
+	"bronzed/warehouse"
 )
 
 func newDrift() *cobra.Command {
@@ -39,11 +42,19 @@ accept it. It reads only the ledger. The exit status is 1 if there is drift.`,
 			if !(minShare >= 0 && minShare <= 1) {
 				return cli.Usage(errors.New("--min-share: give a number from 0 to 1, such as 0.01 for 1%"))
 			}
-			survey, err := surveyLedger(cmd, start)
+			setup, err := cli.Load(cmd, cli.NeedSource)
 			if err != nil {
 				return err
 			}
-			report := survey.Report(minShare, lineage.Reaches)
+			survey, err := surveyLedger(cmd, setup, start)
+			if err != nil {
+				return err
+			}
+			report := survey.Report(minShare, drift.Warehouse{Reaches: lineage.Reaches, Builds: func(c *schemas.Contract) bool {
+				catalog := maps.Clone(setup.Catalog)
+				catalog[c.Name] = c
+				return warehouse.CheckCatalog(catalog) == nil
+			}})
 			return cmp.Or(printReport(cmd.OutOrStdout(), report, asJSON), report.Err())
 		},
 	}
@@ -54,11 +65,7 @@ accept it. It reads only the ledger. The exit status is 1 if there is drift.`,
 	return cmd
 }
 
-func surveyLedger(cmd *cobra.Command, since ledger.Since) (*drift.Survey, error) {
-	setup, err := cli.Load(cmd, cli.NeedSource)
-	if err != nil {
-		return nil, err
-	}
+func surveyLedger(cmd *cobra.Command, setup *cli.Setup, since ledger.Since) (*drift.Survey, error) {
 	main, err := setup.MainStore(cmd.Context())
 	if err != nil {
 		return nil, err

@@ -67,3 +67,31 @@ func TestTheAdvisedChangeAcceptsTheDrift(t *testing.T) {
 		})
 	}
 }
+
+func TestAFieldIsGoneOnlyIfTodaysRowsLackIt(t *testing.T) {
+	l := newLake(t, "notes")
+	const contract = "{name: notes, format: json, fields: [{name: region, type: code, aliases: [%s]}, {name: n, type: integer}], dialect: {%s}}"
+	l.contract(fmt.Sprintf(contract, "", ""))
+	l.do("import " + l.write("a.jsonl", strings.Repeat(`{"region":"UK"}`+"\n", 300)))
+	l.do("import --as-of 2023-01-01 " + l.write("old.jsonl", strings.Repeat("{}\n", 300)))
+	l.do("drift", "No drift")
+
+	l.do("import " + l.write("b.jsonl", strings.Repeat(`{"area":"UK","n":"many"}`+"\n", 300)))
+	l.try("drift", "").expect(t, 1, "region has gone missing", "undeclared field area", "3 findings")
+	l.contract(fmt.Sprintf(contract, "area", "dates: dmy"))
+	l.try("drift", "").expect(t, 1, "n is of the wrong type", "1 finding")
+}
+
+func TestAdviceThatWouldBreakSilverSaysSo(t *testing.T) {
+	for message, breaks := range map[string]bool{
+		`{"event_time":1773482400,"amount":"much"}`:                  true,
+		`{"event_time":1773482400,"account_type":"VERIFIED_LINKED"}`: true,
+		`{"event_time":1773482400,"account_type":"STUDENT"}`:         false,
+	} {
+		l := newLake(t, "fan_interactions")
+		l.try("import "+l.write("a.jsonl", message), "")
+		if r := l.try("drift", "").expect(t, 1); strings.Contains(r.stdout, "silver and gold need") != breaks {
+			t.Errorf("%s gives\n%s", message, r.stdout)
+		}
+	}
+}

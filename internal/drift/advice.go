@@ -15,14 +15,27 @@ import (
 type Advice struct {
 	How  string `json:"how"`
 	YAML string `json:"yaml,omitempty"` // what to write there
+	// Breaks is set if silver and gold could not be built after the change. Then the producer must be mended.
+	Breaks bool `json:"breaks_warehouse,omitempty"`
+
+	change func(*schemas.Field) // nil if the change cannot matter to the warehouse
 }
+
+// applyTo returns as much of the changed contract as the warehouse looks at.
+func (a Advice) applyTo(c *schemas.Contract, field string) *schemas.Contract {
+	changed := &schemas.Contract{Name: c.Name, Format: c.Format, Table: c.Table, Fields: slices.Clone(c.Fields), Rules: c.Rules, Privacy: c.Privacy}
+	a.change(&changed.Fields[c.FieldIndex(field)])
+	return changed
+}
+
+func remove(f *schemas.Field) { *f = schemas.Field{} }
 
 func advise(c *schemas.Contract, f *Finding) Advice {
 	if f.Kind == schemas.Undeclared {
 		return adviseOnKey(c, f)
 	}
 	field := &c.Fields[c.FieldIndex(f.Field)]
-	inField := func(yaml string) Advice { return Advice{"in the field " + f.Field + ", set", yaml} }
+	inField := func(yaml string) Advice { return Advice{How: "in the field " + f.Field + ", set", YAML: yaml} }
 	switch f.Kind {
 	case schemas.UnknownValue:
 		if f.Name == "" {
@@ -34,11 +47,11 @@ func advise(c *schemas.Contract, f *Finding) Advice {
 	case schemas.Missing:
 		const unlessRenamed = "if it was renamed, add the new name to its aliases; else "
 		if field.Required {
-			return Advice{unlessRenamed + "set", "required: false"}
+			return Advice{How: unlessRenamed + "set", YAML: "required: false", change: func(f *schemas.Field) { f.Required = false }}
 		}
-		return Advice{unlessRenamed + "set", "required_in: []"}
+		return Advice{How: unlessRenamed + "set", YAML: "required_in: []", change: func(f *schemas.Field) { f.RequiredIn = nil }}
 	case goneMissing:
-		return Advice{How: "if it was renamed, add the new name to its aliases; if it is gone for good, remove the field"}
+		return Advice{How: "if it was renamed, add the new name to its aliases; if it is gone for good, remove the field", change: remove}
 	default:
 		return Advice{How: "the contract allows it; see that the producer means it"}
 	}
@@ -46,7 +59,7 @@ func advise(c *schemas.Contract, f *Finding) Advice {
 
 func adviseOnKey(c *schemas.Contract, f *Finding) Advice {
 	if f.Name == "" {
-		return Advice{"to expect any key, set", `extra: ["*"]`}
+		return Advice{How: "to expect any key, set", YAML: `extra: ["*"]`}
 	}
 	extra, column := "extra: "+list(append(slices.Clone(c.Extra), f.Name)), schemas.ColumnName(f.Name)
 	// A key such as work_email is hidden already, and a field of its own must keep it so.
@@ -56,13 +69,13 @@ func adviseOnKey(c *schemas.Contract, f *Finding) Advice {
 	}
 	switch {
 	case strings.Contains(f.Name, "*"):
-		return Advice{"to expect any key, set", `extra: ["*"]`}
+		return Advice{How: "to expect any key, set", YAML: `extra: ["*"]`}
 	case column == "" || f.sentAs == schemas.SentAsObject:
-		return Advice{"no column can hold it; set", extra}
+		return Advice{How: "no column can hold it; set", YAML: extra}
 	case kind != "":
-		return Advice{"list it under extra, or add to fields", fmt.Sprintf("- {name: %s, type: string, pii: %s}", scalar(column), kind)}
+		return Advice{How: "list it under extra, or add to fields", YAML: fmt.Sprintf("- {name: %s, type: string, pii: %s}", scalar(column), kind)}
 	}
-	return Advice{"list it under extra, or add to fields", fmt.Sprintf("- {name: %s, type: %s}", scalar(column), cmp.Or(f.sentAs, "string"))}
+	return Advice{How: "list it under extra, or add to fields", YAML: fmt.Sprintf("- {name: %s, type: %s}", scalar(column), cmp.Or(f.sentAs, "string"))}
 }
 
 func adviseOnType(field *schemas.Field, sentAs string, inField func(string) Advice) Advice {
@@ -70,15 +83,16 @@ func adviseOnType(field *schemas.Field, sentAs string, inField func(string) Advi
 	case sentAs == schemas.SentTwice:
 		return Advice{How: "two keys fill it and disagree; make one a field of its own, or drop it from the aliases"}
 	case sentAs == schemas.SentAmbiguously && field.Type.IsTemporal():
-		return Advice{"say how dates are written, as dmy, mdy, ymd or serial", "dialect: {dates: dmy}"}
+		return Advice{How: "say how dates are written, as dmy, mdy, ymd or serial", YAML: "dialect: {dates: dmy}"}
 	case sentAs == schemas.SentAmbiguously:
-		return Advice{"say which the decimal mark is, point or comma", "dialect: {decimal: comma}"}
+		return Advice{How: "say which the decimal mark is, point or comma", YAML: "dialect: {decimal: comma}"}
 	case sentAs == schemas.SentAsObject:
-		return Advice{How: "no column can hold it; remove the field, and list it under extra"}
+		return Advice{How: "no column can hold it; remove the field, and list it under extra", change: remove}
 	case sentAs == string(field.Type) || sentAs == string(schemas.Decimal) && field.Type != schemas.Integer:
 		sentAs = string(schemas.String) // such as a 30 February, or a number for a date
 	}
 	advice := inField("type: " + sentAs)
+	advice.change = func(f *schemas.Field) { f.Type = schemas.Type(sentAs) }
 	advice.How = "mend the producer or, changing the column's type, " + advice.How
 	return advice
 }

@@ -120,8 +120,13 @@ func (s *Survey) Add(entry int64, committed time.Time, census *schemas.Census) {
 		s.seen[id].last = committed
 	}
 	s.forgetUnnamed()
-	s.addFills(here, census)
-	s.addHour(here, census)
+	date := census.Newest
+	if date.IsZero() || date.After(committed) { // a producer's clock may be anywhere
+		date = committed
+	}
+	filled := s.filledToday(census)
+	s.addFills(here, date, census.Rows, filled)
+	s.addHour(here, date, census, filled)
 	s.batches, s.total.Rows = s.batches+1, s.total.Rows+census.Rows
 }
 
@@ -155,7 +160,7 @@ func (s *Survey) stillStrays(stray *schemas.Stray) bool {
 		known := c.Fields[field].Known
 		return len(known) > 0 && !slices.Contains(known, stray.Name)
 	}
-	return stray.Under == c.Definition(field)
+	return stray.Under == c.Definition(stray.Kind, field)
 }
 
 // Findings returns what has changed, the newest first.

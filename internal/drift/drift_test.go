@@ -78,6 +78,18 @@ func TestChangesAgainstThePast(t *testing.T) {
 	}
 }
 
+func TestAShiftIsFirstSeenWhereItStarts(t *testing.T) {
+	s := NewSurvey(parse(t, "{name: kind, type: code, known: [A]}"))
+	for i, a := range []int64{100, 100, 100, 100, 100, 110, 90, 800} {
+		s.Add(int64(i+1), start.Add(time.Duration(6*i)*time.Hour), &schemas.Census{
+			Rows: 1000, Filled: map[string]int64{"kind": 1000}, Known: map[string]map[string]int64{"kind": {"A": a}},
+		})
+	}
+	if got := headlines(s); got != "kind is A in a sharply different share, from entry 8" {
+		t.Error(got)
+	}
+}
+
 func TestAStraysShareIsOfTheRowsSinceItCame(t *testing.T) {
 	s := NewSurvey(parse(t, "{name: b, type: string}"))
 	s.Add(1, start, &schemas.Census{Rows: 1e6})

@@ -11,8 +11,9 @@ import (
 
 // fill follows how often an optional field is sent.
 type fill struct {
-	filled, rows int64 // up to the last batch that had it
-	without      int64 // rows since
+	filled, rows int64     // up to the last batch that had it
+	newest       time.Time // of those batches
+	without      int64     // rows since
 	first        Sighting
 	last         time.Time
 }
@@ -23,20 +24,37 @@ const (
 	goneFromShare = 0.01
 )
 
-func (s *Survey) addFills(here Sighting, census *schemas.Census) {
-	for field, filled := range census.Filled {
+// filledToday counts a key that has since become a field's alias as that field.
+func (s *Survey) filledToday(census *schemas.Census) map[string]int64 {
+	filled := maps.Clone(census.Filled)
+	for _, stray := range census.Strays {
+		if field := s.contract.Match(stray.Name).Field; stray.Kind == schemas.Undeclared && field >= 0 {
+			if name := s.contract.Fields[field].Name; filled != nil {
+				filled[name] = min(census.Rows, filled[name]+stray.Rows)
+			}
+		}
+	}
+	return filled
+}
+
+func (s *Survey) addFills(here Sighting, date time.Time, rows int64, filledRows map[string]int64) {
+	for field, filled := range filledRows {
 		if s.fills[field] == nil {
 			s.fills[field] = new(fill)
 		}
 		f := s.fills[field]
+		// A backfill says nothing of today. An hour allows for processes that lag differently.
+		if date.Before(f.newest.Add(-time.Hour)) {
+			continue
+		}
 		if filled > 0 {
-			*f = fill{filled: f.filled + filled, rows: f.rows + f.without + census.Rows}
+			*f = fill{filled: f.filled + filled, rows: f.rows + f.without + rows, newest: date}
 			continue
 		}
 		if f.without == 0 {
 			f.first = here
 		}
-		f.without, f.last = f.without+census.Rows, here.Time
+		f.without, f.last = f.without+rows, here.Time
 	}
 }
 
@@ -55,11 +73,12 @@ func (s *Survey) gone() (findings []Finding) {
 	return findings
 }
 
-// hour is the batches whose newest record is of one hour.
+// hour is the batches whose newest record is of one hour, or several such pooled.
 type hour struct {
 	first  Sighting
 	last   time.Time
 	counts map[measure]count
+	parts  []*hour // of a day
 }
 
 // measure is a field's known value or, with no value, its being sent at all.
@@ -69,21 +88,17 @@ type count struct{ rows, of int64 }
 
 func (c count) plus(more count) count { return count{c.rows + more.rows, c.of + more.of} }
 
-func (s *Survey) addHour(here Sighting, census *schemas.Census) {
-	date := census.Newest
-	if date.IsZero() || date.After(here.Time) { // a producer's clock may be anywhere
-		date = here.Time
-	}
+func (s *Survey) addHour(here Sighting, date time.Time, census *schemas.Census, filledRows map[string]int64) {
 	date = date.UTC().Truncate(time.Hour)
 	if s.hours[date] == nil {
 		s.hours[date] = &hour{first: here, counts: map[measure]count{}}
 	}
 	h := s.hours[date]
 	h.last = here.Time
-	for field, filled := range census.Filled {
+	for field, filled := range filledRows {
 		h.counts[measure{field, ""}] = h.counts[measure{field, ""}].plus(count{filled, census.Rows})
 		for value, rows := range census.Known[field] {
-			h.counts[measure{field, value}] = h.counts[measure{field, value}].plus(count{rows, filled})
+			h.counts[measure{field, value}] = h.counts[measure{field, value}].plus(count{rows, census.Filled[field]})
 		}
 	}
 }
@@ -95,10 +110,10 @@ func (s *Survey) days() (latest *hour, earlier []*hour) {
 	for _, date := range dates {
 		age, h := dates[len(dates)-1].Sub(date)/(24*time.Hour), s.hours[date]
 		if byAge[age] == nil {
-			byAge[age] = &hour{first: h.first, counts: map[measure]count{}}
+			byAge[age] = &hour{counts: map[measure]count{}}
 		}
 		day := byAge[age]
-		day.last = h.last
+		day.last, day.parts = h.last, append(day.parts, h)
 		for m, c := range h.counts {
 			day.counts[m] = day.counts[m].plus(c)
 		}
@@ -125,7 +140,7 @@ func (s *Survey) shifts() (findings []Finding) {
 				continue
 			}
 			now := latest.counts[m]
-			f := Finding{Kind: shifted, Field: field.Name, Name: value, Rows: now.rows, Share: share(now.rows, now.of), Before: &before, First: latest.first, LastSeen: latest.last}
+			f := Finding{Kind: shifted, Field: field.Name, Name: value, Rows: now.rows, Share: share(now.rows, now.of), Before: &before, First: latest.onset(m, before), LastSeen: latest.last}
 			if value == "" {
 				// A field that some producers have dropped. One that is required, or that all have, is reported already.
 				if f.Share > before || field.Required || s.fills[field.Name].isGone() {
@@ -137,6 +152,21 @@ func (s *Survey) shifts() (findings []Finding) {
 		}
 	}
 	return findings
+}
+
+// onset finds the hour that divides a day best into a part like before and a part unlike it.
+func (h *hour) onset(m measure, before float64) (first Sighting) {
+	var rest count
+	best := -1.0
+	for _, part := range slices.Backward(h.parts) {
+		if rest = rest.plus(part.counts[m]); rest.of == 0 {
+			continue
+		}
+		if evidence := math.Abs(share(rest.rows, rest.of)-before) * math.Sqrt(float64(rest.of)); evidence > best {
+			first, best = part.first, evidence
+		}
+	}
+	return first
 }
 
 func medianShare(days []*hour, m measure) (median float64, ok bool) {

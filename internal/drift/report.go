@@ -24,8 +24,15 @@ type Report struct {
 	Minor int `json:"minor,omitempty"`
 }
 
-// Report lists the findings that touch at least a share of the rows. Reaches names the tables that depend on a field.
-func (s *Survey) Report(minShare float64, reaches func(c *schemas.Contract, field string) []string) *Report {
+// Warehouse is what a report asks about the tables downstream.
+type Warehouse struct {
+	Reaches func(c *schemas.Contract, field string) []string
+	// Builds reports whether silver and gold can be built on a contract.
+	Builds func(*schemas.Contract) bool
+}
+
+// Report lists the findings that touch at least a share of the rows.
+func (s *Survey) Report(minShare float64, w Warehouse) *Report {
 	r := &Report{Source: s.contract.Name, Batches: s.batches, Rows: s.total.Rows, Findings: []Finding{}}
 	for _, f := range s.Findings() {
 		change := f.Share
@@ -36,7 +43,8 @@ func (s *Survey) Report(minShare float64, reaches func(c *schemas.Contract, fiel
 			r.Minor++
 			continue
 		}
-		f.Reaches = reaches(s.contract, f.Field)
+		f.Reaches = w.Reaches(s.contract, f.Field)
+		f.Accept.Breaks = f.Accept.change != nil && w.Builds(s.contract) && !w.Builds(f.Accept.applyTo(s.contract, f.Field))
 		r.Findings = append(r.Findings, f)
 	}
 	return r
@@ -127,6 +135,9 @@ func (f Finding) paragraph() string {
 	line("reaches", "%s", strings.Join(f.Reaches, "\n           "))
 	if line("accept", "%s", f.Accept.How); f.Accept.YAML != "" {
 		line("", "  %s", f.Accept.YAML)
+	}
+	if f.Accept.Breaks {
+		line("but", "silver and gold need %s as it is declared: short of an alias, mend the producer", f.Field)
 	}
 	return text.String()
 }
