@@ -29,6 +29,13 @@ var neededFields = map[string]map[schemas.Type]string{
 	"marketing_spend": {schemas.String: "title_id", schemas.Decimal: "marketing_budget"},
 }
 
+// neverNull lists the fields that order, identify or replace rows, so that a NULL in one gives wrong answers.
+var neverNull = map[string]string{
+	fanSource:         "event_time",
+	"box_office":      "theater_id title_id show_date local_gross",
+	"marketing_spend": "marketing_budget",
+}
+
 // CheckCatalog returns an error that lists what silver and gold need of the
 // contracts and do not find. Bronze needs none of it.
 func CheckCatalog(catalog schemas.Catalog) error {
@@ -39,7 +46,7 @@ func CheckCatalog(catalog schemas.Catalog) error {
 			faults = append(faults, source+" has no contract")
 			continue
 		}
-		lacks := lacking(c, fields)
+		lacks := append(lacking(c, fields), optional(c, neverNull[source])...)
 		if source == fanSource {
 			lacks = append(lacks, lackingForFans(c)...)
 		}
@@ -61,6 +68,16 @@ func lacking(c *schemas.Contract, fields map[schemas.Type]string) (lacks []strin
 			if i < 0 || c.Fields[i].Type != want && (want != schemas.String || c.Fields[i].Type != schemas.Code) {
 				lacks = append(lacks, fmt.Sprintf("a field %s of type %s", name, want))
 			}
+		}
+	}
+	return lacks
+}
+
+func optional(c *schemas.Contract, names string) (lacks []string) {
+	for _, f := range c.Fields {
+		mayLack := func(lane schemas.LaneRule) bool { return !f.Required && !slices.Contains(f.RequiredIn, lane.Name) }
+		if slices.Contains(strings.Fields(names), f.Name) && slices.ContainsFunc(c.Rules, mayLack) {
+			lacks = append(lacks, f.Name+" to be required")
 		}
 	}
 	return lacks

@@ -161,3 +161,27 @@ func TestCheckCatalogNamesAllThatIsMissing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestCheckCatalogKeepsFieldsRequired(t *testing.T) {
+	// The fixture test/sql/testdata/optional.txt shows that the SQL does without these.
+	harmless := []string{"title_metadata.imdb_id", "box_office.currency", "marketing_spend.title_id"}
+	catalog := embeddedCatalog(t)
+	for source, c := range catalog {
+		for i, f := range c.Fields {
+			if !f.Required {
+				continue
+			}
+			c.Fields[i].Required = false
+			for _, lane := range c.Rules {
+				err := CheckCatalog(catalog)
+				if refused := err != nil && strings.HasSuffix(err.Error(), source+" needs "+f.Name+" to be required"); refused == slices.Contains(harmless, source+"."+f.Name) {
+					t.Errorf("with %s of %s optional in lane %s: %v", f.Name, source, lane.Name, err)
+				}
+				c.Fields[i].RequiredIn = append(c.Fields[i].RequiredIn, lane.Name)
+			}
+			if err := CheckCatalog(catalog); err != nil {
+				t.Errorf("with %s of %s required in each lane: %v", f.Name, source, err)
+			}
+		}
+	}
+}

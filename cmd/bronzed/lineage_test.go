@@ -67,7 +67,7 @@ func TestTheLineageFollowsYourContracts(t *testing.T) {
 		}
 	}
 	write("a.yaml", "{name: orders, format: json, table: order, fields: [{name: buyer, type: string, pii: text}]}")
-	write("b.yaml", "{name: marketing_spend, format: csv, table: BUDGETS, fields: [{name: title_id, type: string}, {name: marketing_budget, type: decimal}]}")
+	write("b.yaml", "{name: marketing_spend, format: csv, table: BUDGETS, fields: [{name: title_id, type: string}, {name: marketing_budget, type: decimal, required: true}]}")
 	lineageOf(t, "--impact orders.buyer --schemas.dir "+dir).expect(t, 0, "buyer: token", "SILVER.SECURE.ORDER_VAULT  (vault, restricted)")
 	lineageOf(t, "--impact raw.spe.order --format mermaid --schemas.dir "+dir).expect(t, 0, `["RAW.SPE.#quot;ORDER#quot;"]`)
 	lineageOf(t, "--impact budgets.title_id --schemas.dir "+dir).expect(t, 0, "question:opening-vs-budget")
