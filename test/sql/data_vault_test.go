@@ -58,6 +58,13 @@ const asOf = `
 		if(p IS NULL, repeat('0', 32), fan_key), coalesce(p, '1900-01-01'), if(c IS NULL, repeat('0', 32), fan_key), coalesce(c, '1900-01-01')
 	FROM found`
 
+// unrecorded finds the versions that no row of the satellite has, and the current ones that are not its latest.
+const unrecorded = `
+	SELECT fan_key, valid_from, region, loyalty_tier, is_current FROM silver_now WHERE coalesce(region, loyalty_tier) IS NOT NULL
+	EXCEPT
+	SELECT fan_key, effective_from, region, loyalty_tier, unnest([false, load_date = last_load])
+	FROM (SELECT *, max(load_date) OVER (PARTITION BY fan_key) AS last_load FROM SILVER.DATA_VAULT.SAT_FAN_PROFILE)`
+
 // history returns fan events in no order of time, with so few values that states recur.
 func history(dice *rand.Rand, count, firstOffset int) (arrivals []arrival) {
 	pick := func(values string) string {
@@ -94,8 +101,9 @@ func TestTheSnapshotEqualsANaiveAsOfJoin(t *testing.T) {
 			before = after
 			// Silver's current versions, which are worked out apart from the satellites.
 			day := "DATE '" + now.Format(time.DateOnly) + "'"
-			g.run("DELETE FROM known WHERE day = "+day, "INSERT INTO known SELECT "+day+", fan_id, region, loyalty_tier FROM ("+
-				strings.ReplaceAll(scd2, "SILVER.STG.STG_FAN_VERIFIED", "SILVER.STG.INT_FAN_EVENTS_DEDUP")+") WHERE is_current")
+			g.run("CREATE OR REPLACE TABLE silver_now AS "+strings.ReplaceAll(scd2, "SILVER.STG.STG_FAN_VERIFIED", "SILVER.STG.INT_FAN_EVENTS_DEDUP"),
+				"DELETE FROM known WHERE day = "+day, "INSERT INTO known SELECT "+day+", fan_id, region, loyalty_tier FROM silver_now WHERE is_current")
+			wantSameRows(t, "what the satellite lacks", g.query(unrecorded), nil)
 		}
 		g.rewindStreams()
 		g.loadAt(now.Add(time.Second).Format(time.DateTime))
@@ -121,11 +129,12 @@ func TestASatelliteGainsARowForEachChange(t *testing.T) {
 	g, offset := newGraph(t, true), 0
 	for day, events := range []string{
 		"10:UK", "11:US", "12:UK", // and back again
-		"13:UK",       // no change
-		"05:JP",       // late, and overtaken
-		"14:FR 15:UK", // there and back within one load
-		"16:",         // silent
-		"17:DE", "17:IT",
+		"14:UK",       // no change
+		"05:JP",       // late, and overtaken by a change
+		"13:BR",       // late, and overtaken by no change
+		"15:FR 16:UK", // there and back within one load
+		"17:",         // silent
+		"18:DE", "18:IT", "18:DE",
 	} {
 		for event := range strings.FieldsSeq(events) {
 			when, region, _ := strings.Cut(event, ":")
@@ -135,11 +144,11 @@ func TestASatelliteGainsARowForEachChange(t *testing.T) {
 				{"title_metadata", record{"imdb_id": "tt1", "updated_at": "2026-01-" + when, "title": region, "_tombstone": fmt.Sprint(region == "")}.completed(offset)},
 			})
 		}
-		g.loadAt(fmt.Sprintf("2026-02-0%d 12:00:00", day+1))
+		g.loadAt(fmt.Sprintf("2026-02-%02d 12:00:00", day+1))
 	}
 	const changes = "SELECT string_agg(day(load_date) || ':' || %s, ' ' ORDER BY load_date) FROM " + inDataVault + "%s"
-	wantSameRows(t, "the fan", g.query(fmt.Sprintf(changes, "region", "SAT_FAN_PROFILE")), []string{"1:UK 2:US 3:UK 6:FR 6:UK 8:DE 9:IT"})
-	wantSameRows(t, "the title", g.query(fmt.Sprintf(changes, "title_name || if(is_deleted, '-', '')", "SAT_TITLE_DETAILS")), []string{"1:UK 2:US 3:UK 7:UK- 8:DE 9:IT"})
+	wantSameRows(t, "the fan", g.query(fmt.Sprintf(changes, "region", "SAT_FAN_PROFILE")), []string{"1:UK 2:US 3:UK 5:JP 5:UK 6:BR 6:UK 7:FR 7:UK 9:DE 10:IT 11:DE"})
+	wantSameRows(t, "the title", g.query(fmt.Sprintf(changes, "title_name || if(is_deleted, '-', '')", "SAT_TITLE_DETAILS")), []string{"1:UK 2:US 3:UK 8:UK- 9:DE 10:IT 11:DE"})
 }
 
 func TestOnlyAnErasureTakesAFanFromTheDataVault(t *testing.T) {

@@ -23,31 +23,9 @@ where is_verified;
 
 {{ insert_new_keys('link_fan_title', 'fan_title_key') }};
 
-insert into {{ ref('sat_fan_profile') }} (
-    {{ columns_of('sat_fan_profile') }}
-)
-with events_to_load as (
-    select * from {{ object('data_vault_events') }}
-),
+{{ insert_new_states('sat_fan_profile') }};
 
-offered as (
-    {{ select_of('sat_fan_profile', 'int_fan_events_dedup', 'events_to_load') }}
-),
-
-{{ new_states('sat_fan_profile', 'fan_key') }};
-
-insert into {{ ref('sat_fan_contact') }} (
-    {{ columns_of('sat_fan_contact') }}
-)
-with events_to_load as (
-    select * from {{ object('data_vault_events') }}
-),
-
-offered as (
-    {{ select_of('sat_fan_contact', 'int_fan_events_dedup', 'events_to_load') }}
-),
-
-{{ new_states('sat_fan_contact', 'fan_key') }};
+{{ insert_new_states('sat_fan_contact') }};
 
 insert into {{ ref('sat_title_details') }} (
     {{ columns_of('sat_title_details') }}
@@ -61,7 +39,17 @@ offered as (
     {{ select_of('sat_title_details', 'bronze.title_metadata', 'rows_of_changed_titles') }}
 ),
 
-{{ new_states('sat_title_details', 'title_key') }};
+held as (
+    select title_key, hash_diff
+    from {{ ref('sat_title_details') }}
+    where title_key in (select title_key from offered)
+    qualify row_number() over (partition by title_key order by load_date desc) = 1
+)
+
+select offered.*
+from offered
+left join held on offered.title_key = held.title_key
+where offered.hash_diff is distinct from held.hash_diff;
 
 insert into {{ ref('snapshot_days') }} (
     {{ columns_of('snapshot_days') }}

@@ -4,14 +4,7 @@
 -- grain: fan_key, load_date
 
 with events as (
-    select
-        fan_id, event_time, email_token, phone_token,
-        row_number() over (
-            partition by fan_id
-            order by event_time desc, {{ latest_first() }}
-        ) as recency
-    from {{ ref('int_fan_events_dedup') }}
-    where is_verified and coalesce(email_token, phone_token) is not null
+    {{ events_giving('email_token, phone_token') }}
 ),
 
 states as (
@@ -25,21 +18,12 @@ states as (
 ),
 
 hashed as (
-    select
-        fan_id, event_time, email_token, phone_token,
-        md5({{ digest('email_token') }} || {{ digest('phone_token') }}) as hash_diff,
-        {{ utc_now() }} as loaded_at,
-        row_number() over (partition by fan_id order by event_time) - 1 as place
+    select *, md5({{ digest('email_token') }} || {{ digest('phone_token') }}) as hash_diff
     from states
 ),
 
 with_ghost as (
-    select
-        md5(fan_id) as fan_key, {{ add_microseconds('loaded_at', 'place') }} as load_date,
-        'fan_interactions' as record_source, hash_diff, event_time as effective_from,
-        email_token, phone_token
-    from hashed
-    qualify hash_diff is distinct from lag(hash_diff) over (partition by fan_id order by place)
+    {{ changes_in('hashed', 'email_token, phone_token') }}
 
     union all
 

@@ -4,14 +4,7 @@
 -- grain: fan_key, load_date
 
 with events as (
-    select
-        fan_id, event_time, region, loyalty_tier, preference,
-        row_number() over (
-            partition by fan_id
-            order by event_time desc, {{ latest_first() }}
-        ) as recency
-    from {{ ref('int_fan_events_dedup') }}
-    where is_verified and coalesce(region, loyalty_tier, preference) is not null
+    {{ events_giving('region, loyalty_tier, preference') }}
 ),
 
 states as (
@@ -26,21 +19,12 @@ states as (
 ),
 
 hashed as (
-    select
-        fan_id, event_time, region, loyalty_tier, preference,
-        md5({{ digest('region') }} || {{ digest('loyalty_tier') }} || {{ digest('preference') }}) as hash_diff,
-        {{ utc_now() }} as loaded_at,
-        row_number() over (partition by fan_id order by event_time) - 1 as place
+    select *, md5({{ digest('region') }} || {{ digest('loyalty_tier') }} || {{ digest('preference') }}) as hash_diff
     from states
 ),
 
 with_ghost as (
-    select
-        md5(fan_id) as fan_key, {{ add_microseconds('loaded_at', 'place') }} as load_date,
-        'fan_interactions' as record_source, hash_diff, event_time as effective_from,
-        region, loyalty_tier, preference
-    from hashed
-    qualify hash_diff is distinct from lag(hash_diff) over (partition by fan_id order by place)
+    {{ changes_in('hashed', 'region, loyalty_tier, preference') }}
 
     union all
 
