@@ -25,7 +25,11 @@ var unchanging = regexp.MustCompile(strings.Join([]string{
 	`\.(region|loyalty_tier|preference) (question:cohort-value|graph:Fan$)`,
 	`\.(loyalty_tier|preference) graph:LIVED_IN`,
 	`\.preference (question:fans-by-region|.*MART_FAN_BASE_DAILY)`,
-	`\.(event_time|region) .*PIT_FAN_CURRENT\.\w+_key`,
+	`\.(event_time|region) .*PIT_FAN_\w+\.\w+_key`,
+	// The mart's inner joins lose no fan, and a title has one franchise.
+	`\.email .*MART_FAN_BASE_DAILY\.fans(_with_phone)?$`,
+	`\.phone .*MART_FAN_BASE_DAILY\.fans(_with_email)?$`,
+	`\.(imdb_id|franchise|updated_at) .*AGG_FRANCHISE_PERFORMANCE\.(gross_usd|theater_count|rows_without_rate)$`,
 	// A title is described, whichever description is the latest; and named, in whichever lane.
 	`\.updated_at .*\.(is_described|is_title_known)$`,
 	`\._lane graph:Title$`,
@@ -48,11 +52,10 @@ func TestImpactIsWhatChangesWhenAFieldDoes(t *testing.T) {
 					break
 				}
 				for _, n := range tr.changes(field, values) {
-					rows := lineage.Node{Table: n.Table}
 					if !impact.Has(n) && !hasRows(impact, n.Table) {
 						t.Errorf("%s changes %s, which its impact lacks", field, n)
 					}
-					unseen = slices.DeleteFunc(unseen, func(claim lineage.Node) bool { return claim == n || claim == rows })
+					unseen = slices.DeleteFunc(unseen, func(claim lineage.Node) bool { return bearsOut(n, claim) })
 				}
 			}
 			if len(unseen) > 0 {
@@ -66,15 +69,43 @@ func hasRows(impact *lineage.View, table string) bool {
 	return impact.Has(lineage.Node{Table: table}) || impact.Has(lineage.Node{Table: table, Column: lineage.Repeats})
 }
 
-// claims returns what must be seen to change: each listed column, or its table if other rows would change it anyway.
-func claims(impact *lineage.View, field lineage.Node) (nodes []lineage.Node) {
-	for _, n := range impact.Nodes() {
-		if hasRows(impact, n.Table) && !slices.Contains(impact.Roles(n), lineage.Value) {
-			n.Column = ""
-		}
-		if n != field && !unchanging.MatchString(field.String()+" "+n.String()) {
-			nodes = append(nodes, n)
+// claims returns what must be seen to change. A question has too few rows to show each column that the
+// field only steers, so where the field decides those rows, any change will do.
+func claims(impact *lineage.View, field lineage.Node) []lineage.Node {
+	return slices.DeleteFunc(impact.Nodes(), func(n lineage.Node) bool {
+		followsRows := strings.HasPrefix(n.Table, lineage.QuestionKind+":") && n.Column != "" && n.Column != lineage.Repeats &&
+			impact.Has(lineage.Node{Table: n.Table}) && !slices.Contains(impact.Roles(n), lineage.Value)
+		return n == field || followsRows || unchanging.MatchString(field.String()+" "+n.String())
+	})
+}
+
+// bearsOut takes any change in a table for one of its rows, but only a change in their number for repeats.
+func bearsOut(change, claim lineage.Node) bool {
+	return change.Table == claim.Table &&
+		(claim.Column == "" || claim.Column == change.Column || claim.Column == lineage.Repeats && change.Column == "")
+}
+
+func TestAJoinRepeatsRowsUnlessItCoversAKey(t *testing.T) {
+	t.Parallel()
+	const sales, onBoth = " from RAW.SPE.GLOBAL_BOX_OFFICE as s ", ") as r on l.title_id = r.title_id and year(l.show_date) = r.y"
+	const years = "select title_id, year(show_date) as y" + sales
+	var all []consumer
+	repeats := map[string]bool{
+		years + "group by title_id, year(s.show_date)" + onBoth:                              false,
+		years + "group by 1, 2" + onBoth:                                                     false,
+		years + "group by title_id, y" + onBoth:                                              false,
+		years + "qualify row_number() over (partition by title_id, y) = 1" + onBoth:          false,
+		years + "group by title_id, year(show_date), month(show_date)" + onBoth:              true,
+		years + "qualify row_number() over (partition by month(show_date)) = 1" + onBoth:     true,
+		years + "group by 1, 2) as r on l.title_id = r.title_id":                             true,
+		years + "group by 1, 2) as r on l.title_id = r.title_id and r.y = greatest(r.y, 99)": true,
+	}
+	for join := range repeats {
+		all = append(all, consumer{join, "view", "select r.y from RAW.SPE.GLOBAL_BOX_OFFICE as l left join (" + join})
+	}
+	for _, traced := range strings.Split(traceAll(t, all).String(), "\n\n") {
+		if join, _, _ := strings.Cut(strings.TrimSpace(traced), ", view\n"); strings.Contains(traced, lineage.Repeats) != repeats[join] {
+			t.Errorf("%s: want repeats %t", join, repeats[join])
 		}
 	}
-	return slices.Compact(nodes)
 }

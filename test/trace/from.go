@@ -59,7 +59,7 @@ func (s *scope) join(ref tree) relation {
 	matching := union(right.allRows(), s.inner(joined).values(ref.below("condition")).as(lineage.Join))
 
 	joined.rows, joined.repeats = left.rows, left.repeats
-	atMostOne := right.isUniqueOn(equated(ref.child("condition"), left, right))
+	atMostOne := right.isUniqueOn(equated(ref.child("condition"), right))
 	if atMostOne && (kind == "INNER" || kind == "LEFT") {
 		joined.keys = left.keys
 	}
@@ -77,14 +77,14 @@ func (s *scope) join(ref tree) relation {
 	return joined
 }
 
-// equated returns the places of the right side's columns that must equal one of the left side's.
-func equated(condition tree, left, right relation) (places []int) {
+// equated returns the places of the right side's columns that must equal something that the left row settles.
+func equated(condition tree, right relation) (places []int) {
 	for _, c := range condition.conjuncts() {
 		if c.text("type") != "COMPARE_EQUAL" {
 			continue
 		}
 		for _, sides := range [][2]string{{"left", "right"}, {"right", "left"}} {
-			if i := right.place(c.child(sides[0])); i >= 0 && left.place(c.child(sides[1])) >= 0 {
+			if i := right.place(c.child(sides[0])); i >= 0 && !right.isNamedIn(c.child(sides[1])) {
 				places = append(places, i)
 			}
 		}

@@ -63,28 +63,28 @@ func position(e tree) int {
 func (s *scope) selection(node tree) relation {
 	s.from = s.table(node.child("from_table"))
 	s.from.rows = union(s.from.rows, s.values(node.below("where_clause")).as(lineage.Filter))
-	var passedOn []int // for each of the result's columns, its place in s.from, or -1
+	var terms []term // of the result's columns
 	for _, item := range node.list("select_list") {
-		passedOn = append(passedOn, s.selectItem(item)...)
+		terms = append(terms, s.selectItem(item)...)
 	}
 	if node.text("aggregate_handling") != "STANDARD_HANDLING" || node.child("sample") != nil {
 		s.refuse("GROUP BY ALL, or a sample")
 	}
 
-	result, keys := relation{rows: s.from.rows, repeats: s.from.repeats}, slices.Clone(s.from.keys)
+	result, keys := relation{rows: s.from.rows, repeats: s.from.repeats}, s.from.keyTerms()
 	if groups := node.list("group_expressions"); groups != nil {
-		result, keys = relation{rows: union(s.from.rows, s.grouping(groups))}, [][]int{s.from.places(groups)}
+		result, keys = relation{rows: union(s.from.rows, s.grouping(groups))}, [][]term{s.groupTerms(groups, terms)}
 	} else if s.isAggregated {
-		result, keys = relation{}, [][]int{{}}
+		result, keys = relation{}, [][]term{{}}
 	}
 	result.rows = union(result.rows, s.values(node.below("having")).as(lineage.Filter), s.unnested)
 	if qualify := node.child("qualify"); keepsFirstRows(qualify) {
-		keys = append(keys, s.from.places(qualify.child("left").list("partitions")))
+		keys = append(keys, s.terms(qualify.child("left").list("partitions"), terms))
 		s.from.repeats, result.repeats = nil, nil
 	}
 	result.rows = union(result.rows, s.values(node.below("qualify")).as(lineage.Filter))
 	if result.columns = s.aliases.columns; s.unnested == nil {
-		result.keys = selected(keys, passedOn)
+		result.keys = selected(keys, terms)
 	}
 	return result
 }
@@ -106,15 +106,15 @@ func (s *scope) grouping(expressions []tree) (all inputs) {
 	return all.as(lineage.Group)
 }
 
-// selectItem adds an item's columns to the result, and returns where in s.from each is from.
-func (s *scope) selectItem(item tree) (places []int) {
+// selectItem adds an item's columns to the result, and returns their terms.
+func (s *scope) selectItem(item tree) (terms []term) {
 	if item.text("class") != "STAR" {
 		var name string
 		if names := item.texts("column_names"); names != nil {
 			name = names[len(names)-1]
 		}
 		s.aliases.columns = append(s.aliases.columns, column{name: strings.ToLower(cmp.Or(item.text("alias"), name)), from: s.value(item)})
-		return []int{s.from.place(item)}
+		return []term{s.from.termOf(item)}
 	}
 	if item["columns"] == true || slices.ContainsFunc([]string{"exclude_list", "qualified_exclude_list", "replace_list", "rename_list"},
 		func(key string) bool { return item.list(key) != nil }) {
@@ -122,29 +122,13 @@ func (s *scope) selectItem(item tree) (places []int) {
 	}
 	for i, c := range s.from.columns {
 		if table := item.text("relation_name"); table == "" || strings.EqualFold(table, c.table) {
-			s.aliases.columns, places = append(s.aliases.columns, column{name: c.name, from: c.from}), append(places, i)
+			s.aliases.columns, terms = append(s.aliases.columns, column{name: c.name, from: c.from}), append(terms, termAt(i))
 		}
 	}
-	if places == nil {
+	if terms == nil {
 		s.refuse("%s.*", item.text("relation_name"))
 	}
-	return places
-}
-
-// selected returns those keys whose columns are all passed on, by their new places.
-func selected(keys [][]int, passedOn []int) (kept [][]int) {
-	for _, key := range keys {
-		var places []int
-		for _, place := range key {
-			if i := slices.Index(passedOn, place); i >= 0 && place >= 0 {
-				places = append(places, i)
-			}
-		}
-		if len(places) == len(key) {
-			kept = append(kept, places)
-		}
-	}
-	return kept
+	return terms
 }
 
 func (s *scope) setOperation(node tree) (result relation) {

@@ -90,12 +90,9 @@ func (r relation) place(expression tree) int {
 	})
 }
 
-func (r relation) places(expressions []tree) []int {
-	places := make([]int, len(expressions))
-	for i, expression := range expressions {
-		places[i] = r.place(expression)
-	}
-	return places
+// isNamedIn reports whether an expression reads any of these columns.
+func (r relation) isNamedIn(expression tree) bool {
+	return r.place(expression) >= 0 || slices.ContainsFunc(expression.below(), r.isNamedIn)
 }
 
 func (r relation) isUniqueOn(places []int) bool {
