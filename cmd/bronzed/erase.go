@@ -74,6 +74,7 @@ const beyondReach = `Beyond its reach:
   Kafka's own log, until retention or compaction takes the records, and topics that were replayed to.
   Earlier versions and backups of the stores, and soft-deleted objects.
   In Snowflake: Time Travel and Fail-safe of bronze and silver, clones, and the query history, which has the ids.
+  A graph in Neo4j, and its scripts: after --events, export and load it again.
   What other people wrote about them, in free text. Other sources: erase in each.
 `
 

@@ -15,8 +15,8 @@ func (e *eraser) eraseInDataVault(ctx context.Context, session *snowflake.Sessio
 	if env.DeleteHistoryOf(people) == nil {
 		return nil
 	}
-	unfinished, err := e.unfinishedMarks(ctx)
-	if err != nil || !e.events && len(unfinished) == 0 {
+	marks, err := e.historyMarks(ctx)
+	if err != nil || len(marks) == 0 {
 		return err
 	}
 	hub := env.DataVaultFans().String()
@@ -32,25 +32,23 @@ func (e *eraser) eraseInDataVault(ctx context.Context, session *snowflake.Sessio
 	if !e.events {
 		people.IDs = nil
 	}
-	if len(unfinished) > 0 {
-		err = session.Each(ctx, "SELECT FAN_ID FROM "+hub, func(row snowflake.Row) error {
-			if unfinished[e.marker.IDMark([]byte(row["fan_id"]))] {
-				people.IDs = append(people.IDs, row["fan_id"])
-			}
-			return nil
-		})
-	}
+	err = session.Each(ctx, "SELECT FAN_ID FROM "+hub, func(row snowflake.Row) error {
+		if marks[e.marker.IDMark([]byte(row["fan_id"]))] {
+			people.IDs = append(people.IDs, row["fan_id"])
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
 	return session.Transact(ctx, env.DeleteHistoryOf(people)...)
 }
 
-// unfinishedMarks returns those of the erasures with events that were cut short. Once
-// their rows have gone, nothing else tells who the people were.
-func (e *eraser) unfinishedMarks(ctx context.Context) (map[string]bool, error) {
+// historyMarks returns those of this erasure and of any that were cut short, if they take events. Only marks
+// find a fan whose rows have gone, or whose id became a token after the hub had it.
+func (e *eraser) historyMarks(ctx context.Context) (map[string]bool, error) {
 	marks := map[string]bool{}
-	for _, number := range e.inherited {
+	for _, number := range append(e.inherited, e.Entry) {
 		entry, err := e.Ledger.Entry(ctx, number)
 		if err != nil {
 			return nil, err

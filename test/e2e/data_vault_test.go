@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -62,4 +65,11 @@ func TestAnErasedFanLeavesTheDataVault(t *testing.T) {
 	a.expect("erase --yes --subject "+cy, 0)
 	wantRows(bob, 0)
 	wantRows(cy, 1)
+
+	// The hub still has the id itself once the contract makes a token of it.
+	a.settings["SCHEMAS_DIR"] = t.TempDir()
+	contract := bytes.Replace(must(os.ReadFile("../../schemas/contracts/"+fans+".yaml")), []byte("name: id,"), []byte("name: id, pii: text,"), 1)
+	a.check(os.WriteFile(filepath.Join(a.settings["SCHEMAS_DIR"], fans+".yaml"), contract, 0o600))
+	a.expect("erase --yes --events --subject "+cy, 0)
+	wantRows(cy, 0)
 }
