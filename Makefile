@@ -47,7 +47,7 @@ test-race: ## Run the concurrent parts under the race detector
 
 test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS and Azure, Neo4j, dbt, sqlfluff, Chromium and the deployment tools
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh kafka s3 gcs azure -- \
-		go test -vet=off -tags real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/store/... ./internal/monitor ./test/e2e ./test/deploy
+		go test -vet=off -tags real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/store/... ./internal/monitor ./internal/registry ./test/e2e ./test/deploy
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh neo4j -- \
 		go test -tags real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
 
@@ -57,9 +57,10 @@ sim: ## Run many schedules of the simulation
 chaos: ## Crash real daemons, a real Kafka and an S3 server
 	scripts/with-servers.sh kafka s3 -- go test -tags real,chaos -count 1 -timeout 1h -v -run TestChaos ./test/e2e $(CHAOS_FLAGS)
 
-fuzz: ## Fuzz the router and the contract loader
+fuzz: ## Fuzz the router, the contract loader and the decoders
 	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./router
 	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./schemas
+	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./internal/registry
 
 bench: build ## Measure bronzed beside a reference loop, on a real Kafka
 	scripts/with-servers.sh kafka -- go run ./test/bench $(BENCH_FLAGS)

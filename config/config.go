@@ -28,6 +28,7 @@ type Settings struct {
 	Member             Member
 	TLS                TLS
 	SASL               SASL
+	Registry           Registry
 	StoreURL, VaultURL string
 	VaultKey           Secret // nil if not set
 	SchemasDir         string

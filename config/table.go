@@ -34,7 +34,7 @@ func fileOf(key string) setting {
 	return setting{key: key + "_file", help: "`file` that holds " + key, set: func(*Settings, string) error { return nil }}
 }
 
-var table = slices.Concat(daemonTable, kafkaTable, snowflakeTable)
+var table = slices.Concat(daemonTable, kafkaTable, registryTable, snowflakeTable)
 
 var daemonTable = []setting{
 	define("source", "", "`name` of the source's contract",
@@ -108,5 +108,5 @@ func (s *Settings) finish() (faults []error) {
 	if contains(s.StoreURL, s.SpoolDir) {
 		faults = append(faults, fmt.Errorf("spool.dir (%s) holds personal data, and must not be inside store.url (%s)", s.SpoolDir, s.StoreURL))
 	}
-	return append(faults, s.finishSecurity()...)
+	return slices.Concat(faults, s.finishSecurity(), s.Registry.check())
 }

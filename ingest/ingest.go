@@ -14,6 +14,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
+	"bronzed/internal/registry"
 	"bronzed/internal/retry"
 	"bronzed/internal/ship"
 	"bronzed/router"
@@ -37,6 +38,7 @@ type Config struct {
 	Kafka    Kafka
 	Contract *schemas.Contract
 	Routing  router.Options
+	Registry *registry.Client // for a source of that format
 	Batching batcher.Options
 	Ledger   *ledger.Ledger
 	Shipper  *ship.Shipper

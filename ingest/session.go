@@ -69,6 +69,7 @@ func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err 
 	s.abort = abort
 	s.pipeline, err = pipeline.Start(working, pipeline.Config{
 		Contract: d.Contract, Routing: d.Routing, Batcher: d.batcher, Ship: s.ship, Meter: &d.meter.pipeline,
+		Registry: d.Registry, Stop: idle.Done(),
 		Origin: batcher.Origin{Stream: last.Stream.ID, Topic: last.Stream.Topic, Revision: last.Revision},
 	})
 	if err != nil {

@@ -111,6 +111,9 @@ func (m *Matcher) ContactMarks(kind schemas.PII, token, original []byte) []strin
 
 // KeyMarks returns what a Kafka key may stand for, in a record that shows no id.
 func (m *Matcher) KeyMarks(key []byte) []string {
+	if marks := m.marksInFramedKey(key); marks != nil {
+		return marks
+	}
 	if key = bytes.Trim(key, `"`); len(key) == 0 {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"time"
 
 	"bronzed/router/internal/scan"
@@ -24,12 +25,14 @@ func (m *Matcher) OfQuarantined(sent time.Time, payload, csvHeader, key, headers
 	if sent.After(m.erased.latest) {
 		return Erasure{}
 	}
+	const shortestID = 6
+	inBinary := m.marksInBinary(payload, shortestID)
 	payload = bytes.ReplaceAll(payload, []byte{0}, nil) // which makes most of UTF-16 legible
 	marks := m.idMarksIn(payload, bytes.ReplaceAll(csvHeader, []byte{0}, nil))
 	if len(marks) == 0 {
 		marks = m.KeyMarks(key)
 	}
-	return m.Of(sent, append(marks, m.contactMarksIn(key, headers, payload)...)...)
+	return m.Of(sent, slices.Concat(marks, inBinary, m.contactMarksIn(key, headers, payload))...)
 }
 
 // Mentions reports whether text has the address or number of anyone on the list.

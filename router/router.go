@@ -30,6 +30,8 @@ type Record struct {
 	Stored []StoredRow
 	// Evidence, for a piece of a CSV file, is what the whole file shows.
 	Evidence *Evidence
+	// Decoded is set for some records of a registry source.
+	Decoded *Decoded
 }
 
 // Header is a Kafka header.
@@ -175,6 +177,8 @@ func (r *Router) route(record *Record) {
 	switch size := len(record.Value); {
 	case record.Stored != nil:
 		r.routeStored(dialect)
+	case record.Decoded != nil && record.Decoded.Reason != "":
+		fault = &reject.Fault{Reason: record.Decoded.Reason, Detail: record.Decoded.Detail}
 	case record.Value == nil:
 		fault = r.routeTombstone()
 	case size > r.limits.MessageBytes:

@@ -90,14 +90,18 @@ func (r *Router) routeTombstone() *reject.Fault {
 		r.values[i].present, r.values[i].fault = false, nil
 	}
 	if field, key := r.contract.FieldIndex(r.contract.Key), r.record.Key; field >= 0 {
+		decoded := r.record.Decoded
+		if decoded != nil {
+			key = decoded.Key
+		}
 		if r.tokens != nil {
 			key = r.hideValue(nil, key, r.contract.Fields[field].PII)
 		}
 		// Kafka Connect's JSON converter writes a string key with its quotes.
-		if n := len(key); n >= 2 && key[0] == '"' && key[n-1] == '"' {
+		if n := len(key); decoded == nil && n >= 2 && key[0] == '"' && key[n-1] == '"' {
 			key = key[1 : n-1]
 		}
-		if utf8.Valid(key) {
+		if utf8.Valid(key) && (decoded == nil || decoded.Key != nil) {
 			r.readValue(field, scan.AppendQuoted(nil, cell.Trim(key)), true)
 		} else {
 			r.values[field].fault = notText

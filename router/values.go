@@ -129,10 +129,14 @@ func (r *Router) parse(field int, text []byte, isLiteral bool) (fault *cell.Faul
 		return fault
 	default:
 		plain, fault := r.plainNumber(text, isLiteral, style)
-		if fault != nil {
-			return fault
+		if fault == nil {
+			return r.parseNumber(v, t, plain)
 		}
-		return r.parseNumber(v, t, plain)
+		if f, ok := nonFinite(text); ok && t == schemas.Float && r.contract.Format == schemas.Registry {
+			v.float = f
+			return nil
+		}
+		return fault
 	}
 }
 

@@ -7,6 +7,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 golangci_version=2.12.2
 python_packages=(duckdb==2.0.1 mypy==2.5.0 pyarrow==27.0.0 ruff==0.17.8 snowflake-connector-python==4.8.1 snowflake-ingest==1.0.13 sqlfluff==4.5.0)
+python_packages+=('confluent-kafka[avro,json,protobuf]==2.16.2')
 deploy_packages=(docker-compose=5.5.1 kustomize=5.8.1)
 uv_version=0.13.15
 # dbt-core 1.12 downloads from GitHub as it installs.

@@ -19,9 +19,9 @@ func newDoctor() *cobra.Command {
 		Long: `Check all that the daemon depends on, and say how to mend it.
 
 Give it the daemon's settings. It checks the broker, the topic, both stores, the
-ledger, the vault key and the spool; and with a loader the log-in, the grants,
-each pipe and each table's columns. It lands and loads nothing. The exit status
-is 1 if a check fails.`,
+ledger, the vault key and the spool; any Schema Registry; and with a loader the
+log-in, the grants, each pipe and each table's columns. It lands and loads
+nothing. The exit status is 1 if a check fails.`,
 		Example: `  bronzed doctor --config bronzed.yaml
   bronzed doctor --source box_office --kafka.brokers localhost:9092 --json`,
 		Args: cobra.NoArgs,
@@ -32,6 +32,9 @@ is 1 if a check fails.`,
 			}
 			cfg, err := setup.Doctor(cmd.Context())
 			if err != nil {
+				return err
+			}
+			if cfg.Daemon.Registry, err = setup.OpenRegistry(true); err != nil {
 				return err
 			}
 			return examine(cmd, cfg, asJSON)

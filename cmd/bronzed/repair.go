@@ -43,7 +43,7 @@ func (r *repair) bind(cmd *cobra.Command, run func(args []string) error, section
 		return err
 	}
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "say what would be done, and change nothing")
-	config.AddFlags(cmd.Flags(), append(sections, "source", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "log")...)
+	config.AddFlags(cmd.Flags(), append(sections, "source", "registry", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "log")...)
 }
 
 func (r *repair) addJSON() {

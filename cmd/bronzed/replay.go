@@ -82,6 +82,9 @@ func (c *replayCall) run() error {
 		need = cli.NeedKey
 	}
 	cfg, err := c.open(need, cli.ChangesRows)
+	if err == nil && c.reroute {
+		cfg.Registry, err = c.setup.OpenRegistry(false)
+	}
 	cfg.Allow = c.allow
 	switch ctx := c.cmd.Context(); {
 	case err != nil:
@@ -160,6 +163,9 @@ and can be killed and run again.`,
 			return err
 		}
 		cfg, err := r.open(cli.NeedKey, cli.AddsRows)
+		if err == nil {
+			cfg.Registry, err = r.setup.OpenRegistry(false)
+		}
 		if err != nil {
 			return err
 		}

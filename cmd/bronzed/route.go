@@ -3,10 +3,12 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
 	"bronzed/internal/preview"
+	"bronzed/internal/registry"
 	"bronzed/router"
 )
 
@@ -28,7 +31,9 @@ func newRoute() *cobra.Command {
 For a JSON source, FILE holds one message a line, or is one JSON document. For a
 CSV source, it is one message. "-" reads standard input. Without vault.key the
 tokens are made with a throwaway key. Each bronze or quarantine row is printed
-as one JSON object; the exit status is 1 if any is quarantined.`,
+as one JSON object; the exit status is 1 if any is quarantined.
+
+For a registry source, FILE is one message in the wire format, or else JSON.`,
 		Example: `  bronzed route --source box_office takings.csv
   bronzed route --source box_office --header distributor=nordlicht takings.csv
   echo '{"event_time":"2026-03-14T10:00:00Z","email":"ann@mail.example"}' |
@@ -47,12 +52,12 @@ as one JSON object; the exit status is 1 if any is quarantined.`,
 			if err != nil {
 				return cli.Usage(err)
 			}
-			return route(cmd.OutOrStdout(), setup, preview.Records(setup.Contract, content, envelope))
+			return route(cmd.Context(), cmd.OutOrStdout(), setup, preview.Records(setup.Contract, content, envelope))
 		},
 	}
 	cmd.Flags().StringVar(&key, "key", "", "Kafka `key` to give the messages")
 	cmd.Flags().StringArrayVar(&headers, "header", nil, "Kafka header to give the messages, as `name=value`; may repeat")
-	config.AddFlags(cmd.Flags(), "source", "vault.key_file", "schemas", "limits")
+	config.AddFlags(cmd.Flags(), "source", "vault.key_file", "schemas", "limits", "registry")
 	return cmd
 }
 
@@ -78,13 +83,35 @@ func readInput(stdin io.Reader, name string) ([]byte, error) {
 	return os.ReadFile(name)
 }
 
-func route(to io.Writer, setup *cli.Setup, records []router.Record) error {
+// decode needs a registry only for a message in the wire format, which is a whole file.
+func decode(ctx context.Context, setup *cli.Setup, limits router.Limits, records []router.Record) ([]router.Record, error) {
+	if len(records) != 1 || !registry.IsFramed(records[0].Value) {
+		return records, nil
+	}
+	client, err := setup.OpenRegistry(true)
+	if client == nil || err != nil {
+		return records, err
+	}
+	portions, err := client.NewDecoder(setup.Contract, limits).Decode(ctx, records)
+	if err != nil {
+		return nil, err
+	}
+	for portion := range portions {
+		records = slices.Clone(portion)
+	}
+	return records, nil
+}
+
+func route(ctx context.Context, to io.Writer, setup *cli.Setup, records []router.Record) error {
 	options := setup.Routing()
 	if options.Key == nil {
 		options.Key = router.NewKey()
 	}
 	r, err := router.New(setup.Contract, options)
 	if err != nil {
+		return err
+	}
+	if records, err = decode(ctx, setup, r.Limits(), records); err != nil {
 		return err
 	}
 

@@ -17,7 +17,7 @@ import (
 	"bronzed/internal/status"
 )
 
-var daemonSettings = []string{"source", "kafka", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "http", "log"}
+var daemonSettings = []string{"source", "kafka", "registry", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "http", "log"}
 
 func newRun() *cobra.Command {
 	var untilCaughtUp bool
@@ -53,6 +53,9 @@ func run(signalled context.Context, setup *cli.Setup, untilCaughtUp bool) error 
 	}
 	daemon, err := setup.Daemon(signalled)
 	if err != nil {
+		return err
+	}
+	if daemon.Registry, err = setup.OpenRegistry(false); err != nil {
 		return err
 	}
 	slog.SetDefault(daemon.Log) // some SDKs write to the standard logger

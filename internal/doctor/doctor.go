@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,7 +85,7 @@ func Run(ctx context.Context, cfg Config) iter.Seq[Result] {
 				d.session.Close()
 			}
 		}()
-		for _, c := range append(d.localChecks(), d.snowflakeChecks()...) {
+		for _, c := range slices.Concat(d.localChecks(), d.registryChecks(), d.snowflakeChecks()) {
 			limited, cancel := context.WithTimeout(ctx, checkTimeout)
 			result := c.run(limited)
 			cancel()

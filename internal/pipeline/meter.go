@@ -15,6 +15,7 @@ type Meter struct {
 	read, written Count
 	held          []Held    // the sequencer adds at the end, and the shipper takes from the start
 	inHand        int       // chunks submitted and not written, and a batch being sealed
+	atRegistry    int       // workers that are fetching schemas
 	moved         time.Time // when a step last ended, or work came to an idle pipeline
 }
 
@@ -27,7 +28,7 @@ type Activity struct {
 	// Idle is true if nothing is being routed, written, sealed or shipped.
 	Idle bool
 	// Stalled is for how long work has waited with no step ending. Time spent
-	// behind the shipper does not count, as that is the store's.
+	// behind the shipper does not count, as that is the store's; nor does a wait for the registry.
 	Stalled time.Duration
 }
 
@@ -51,7 +52,7 @@ func (m *Meter) Read() Activity {
 	defer m.mu.Unlock()
 	shipping := len(m.held) > 0 && m.held[0].Sealed
 	a := Activity{Read: m.read, Written: m.written, Held: slices.Clone(m.held), Idle: m.inHand == 0 && !shipping}
-	if m.inHand > 0 && !shipping {
+	if m.inHand > 0 && !shipping && m.atRegistry == 0 {
 		a.Stalled = time.Since(m.moved)
 	}
 	return a
@@ -93,6 +94,12 @@ func (m *Meter) sealing() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.take()
+}
+
+func (m *Meter) asking(workers int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.atRegistry, m.moved = m.atRegistry+workers, time.Now()
 }
 
 func (m *Meter) take() {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"bronzed/batcher"
+	"bronzed/internal/registry"
 	"bronzed/router"
 	"bronzed/schemas"
 )
@@ -25,6 +26,10 @@ type Config struct {
 	Routing  router.Options
 	Batcher  *batcher.Batcher
 	Origin   batcher.Origin
+	// Registry, if set, has the schemas by which records are decoded before they are routed.
+	Registry *registry.Client
+	// Stop, once closed, makes an outage of the registry end the pipeline.
+	Stop <-chan struct{}
 	// OneBatch leaves all sealing to Flush.
 	OneBatch bool
 	// Ship gets each sealed batch, in order. An error ends the pipeline.
@@ -63,6 +68,8 @@ type step struct {
 	rows  chan *schemas.Rows // closed by the worker
 	tally tally              // taken before the records' memory is given back
 
+	hasSchemas chan struct{} // closed by the worker; nil without a registry
+
 	reason  batcher.Reason
 	shipped chan struct{} // closed by the shipper
 }
@@ -90,8 +97,9 @@ func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
 	}
 	p.budget = semaphore.NewWeighted(p.limit)
 	p.stages, p.ctx = errgroup.WithContext(ctx)
+	asking := p.untilStopped()
 	for _, r := range routers {
-		p.stages.Go(func() error { return p.route(r) })
+		p.stages.Go(func() error { return p.route(asking, r) })
 	}
 	p.stages.Go(p.sequence)
 	p.stages.Go(p.ship)
@@ -102,6 +110,9 @@ func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
 // must not be called at the same time. It fails only if the pipeline has ended.
 func (p *Pipeline) Submit(chunk Chunk) error {
 	s := &step{chunk: chunk, rows: make(chan *schemas.Rows, 4), tally: tallyOf(chunk)}
+	if p.cfg.Registry != nil {
+		s.hasSchemas = make(chan struct{})
+	}
 	p.cfg.Meter.submitted(s.tally)
 	if p.budget.Acquire(p.ctx, p.cost(chunk)) != nil {
 		return context.Cause(p.ctx)
@@ -134,15 +145,25 @@ func (p *Pipeline) Wait() {
 	p.cfg.Meter.dropAll()
 }
 
-func (p *Pipeline) route(r *router.Router) error {
+func (p *Pipeline) route(asking context.Context, r *router.Router) error {
+	var decoder *registry.Decoder
+	if p.cfg.Registry != nil {
+		decoder = p.cfg.Registry.NewDecoder(p.cfg.Contract, r.Limits())
+	}
 	for {
 		s, _, err := receive(p.ctx, p.toRoute)
 		if err != nil {
 			return err
 		}
-		for rows := range r.Route(s.chunk.Records) {
-			if err := send(p.ctx, s.rows, rows); err != nil {
-				return err
+		portions, err := p.decode(asking, decoder, s)
+		if err != nil {
+			return err
+		}
+		for records := range portions {
+			for rows := range r.Route(records) {
+				if err := send(p.ctx, s.rows, rows); err != nil {
+					return err
+				}
 			}
 		}
 		if s.chunk.Routed != nil {

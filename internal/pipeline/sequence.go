@@ -44,6 +44,9 @@ func (p *Pipeline) sequence() (err error) {
 }
 
 func (q *sequencer) write(s *step) error {
+	if err := q.awaitSchemas(s); err != nil {
+		return err
+	}
 	if q.open == nil {
 		// The clock starts now. From the chunk's arrival, a wait behind a slow
 		// shipper would make every batch old at birth, and so tiny.

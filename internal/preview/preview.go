@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"iter"
+	"math"
 	"slices"
 
+	"bronzed/internal/registry"
 	"bronzed/router"
 	"bronzed/schemas"
 )
@@ -16,8 +18,12 @@ import (
 // offset is the number of its line.
 func Records(c *schemas.Contract, file []byte, envelope router.Record) []router.Record {
 	const bom = "\ufeff"
+	if c.Format == schemas.Registry && registry.IsFramed(file) {
+		envelope.Offset, envelope.Value = 1, file
+		return []router.Record{envelope}
+	}
 	if c.Format == schemas.CSV || len(bytes.TrimSpace(file)) == 0 || json.Valid(bytes.TrimPrefix(file, []byte(bom))) {
-		if envelope.Offset, envelope.Value = 1, file; c.Format == schemas.JSON {
+		if envelope.Offset, envelope.Value = 1, file; c.Format != schemas.CSV {
 			envelope.Value = bytes.TrimRight(file, "\r\n")
 		}
 		if envelope.Value == nil {
@@ -88,7 +94,20 @@ func newRow(c *schemas.Contract, lane string, columns map[string]any) Row {
 	problems, _ := columns[schemas.Problems].([]string)
 	row.Fields, row.RawJSON, row.Problems = map[string]any{}, columns[schemas.RawJSON], append([]string{}, problems...)
 	for _, field := range c.Fields {
-		row.Fields[field.Name] = columns[field.Name]
+		row.Fields[field.Name] = printable(columns[field.Name])
 	}
 	return row
+}
+
+// printable spells the floats that JSON lacks as raw_json does.
+func printable(value any) any {
+	switch f, _ := value.(float64); {
+	case math.IsNaN(f):
+		return "NaN"
+	case math.IsInf(f, 1):
+		return "Infinity"
+	case math.IsInf(f, -1):
+		return "-Infinity"
+	}
+	return value
 }

@@ -84,7 +84,7 @@ func (d *dump) survey(c *schemas.Contract, r *router.Router) error {
 	text := bytes.TrimSpace(bytes.TrimPrefix(head, []byte("\ufeff")))
 	firstLine, _, hasMore := bytes.Cut(text, []byte("\n"))
 	firstLine = bytes.TrimSpace(firstLine)
-	switch isJSON := c.Format == schemas.JSON || bytes.HasPrefix(text, []byte("{")); {
+	switch isJSON := c.Format != schemas.CSV || bytes.HasPrefix(text, []byte("{")); {
 	case len(text) == 0 && err != nil:
 	case !isJSON:
 		err = d.surveyPieces(content, r)

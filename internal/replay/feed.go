@@ -14,7 +14,7 @@ import (
 func (j *job) feed(ctx context.Context, cfg pipeline.Config, records iter.Seq2[router.Record, error], cover func(pipeline.Chunk) []batcher.Range) error {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
-	cfg.Contract, cfg.Batcher = j.Contract, j.batcher
+	cfg.Contract, cfg.Batcher, cfg.Registry = j.Contract, j.batcher, j.Registry
 	p, err := pipeline.Start(ctx, cfg)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
+	"bronzed/internal/registry"
 	"bronzed/internal/restore"
 	"bronzed/internal/ship"
 	"bronzed/internal/store"
@@ -24,6 +25,7 @@ import (
 type Config struct {
 	Contract *schemas.Contract
 	Routing  router.Options
+	Registry *registry.Client // for routing again, on a source of that format
 	Batching batcher.Options
 	Stores   store.Pair
 	Ledger   *ledger.Ledger

@@ -19,7 +19,7 @@ import (
 func Options(transport config.TLS, login config.SASL) (options []kgo.Opt, err error) {
 	var tlsFault, saslFault error
 	if transport.Enabled {
-		settings, err := newTLS(transport)
+		settings, err := NewTLS("kafka.tls", transport)
 		options, tlsFault = append(options, kgo.DialTLSConfig(settings)), err
 	}
 	if login.Mechanism != config.NoSASL {

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Registry is the Schema Registry, for a source whose format is registry.
+type Registry struct {
+	URLs     []string
+	Username string
+	Password Secret
+	TLS      TLS // the scheme of a URL says whether it is used
+}
+
+var registryTable = []setting{
+	define("registry.url", "", "`addresses` of one Schema Registry, comma-separated, for a source with format: registry",
+		func(s *Settings) *[]string { return &s.Registry.URLs }, registryURLs),
+	define("registry.username", "", "`user` or API key, for basic authentication",
+		func(s *Settings) *string { return &s.Registry.Username }, anyText),
+	fileOf("registry.password"),
+	secret("?", define("registry.password", "", "that user's password",
+		func(s *Settings) *Secret { return &s.Registry.Password }, anySecret)),
+	define("registry.tls.ca_file", "", "`file` of the authorities to trust, in PEM (default: the system's)",
+		func(s *Settings) *string { return &s.Registry.TLS.CAFile }, anyText),
+	define("registry.tls.cert_file", "", "`file` of this client's certificate, in PEM, for mutual TLS",
+		func(s *Settings) *string { return &s.Registry.TLS.CertFile }, anyText),
+	define("registry.tls.key_file", "", "`file` of that certificate's key, in PEM",
+		func(s *Settings) *string { return &s.Registry.TLS.KeyFile }, anyText),
+}
+
+func registryURLs(text string) ([]string, error) {
+	addresses := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+	for _, address := range addresses {
+		u, err := url.Parse(address)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+			// Unquoted, as it may hold a password.
+			return nil, errors.New("must be an http:// or https:// URL, with no user, password or query in it")
+		}
+	}
+	return addresses, nil
+}
+
+func (r Registry) check() (faults []error) {
+	if (r.Username == "") != (r.Password == nil) {
+		faults = append(faults, errors.New("registry.username and registry.password, or its _file, go together"))
+	}
+	if (r.TLS.CertFile == "") != (r.TLS.KeyFile == "") {
+		faults = append(faults, errors.New("registry.tls.cert_file and registry.tls.key_file go together; they may name the same file"))
+	}
+	isClear := func(address string) bool { return strings.HasPrefix(strings.ToLower(address), "http:") }
+	if r.TLS != (TLS{}) && slices.ContainsFunc(r.URLs, isClear) {
+		faults = append(faults, errors.New("registry.url starts with http://, yet registry.tls settings are given"))
+	}
+	return faults
+}

@@ -1,0 +1,59 @@
+package pipeline
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"bronzed/batcher"
+	"bronzed/internal/registry"
+	"bronzed/router"
+)
+
+// How long a stop leaves a registry to answer. What waits for it then is dropped, to be read again.
+const registryGrace = 3 * time.Second
+
+// untilStopped returns the context of waits for the registry.
+func (p *Pipeline) untilStopped() context.Context {
+	if p.cfg.Registry == nil {
+		return p.ctx
+	}
+	ctx, cancel := context.WithCancel(p.ctx)
+	p.stages.Go(func() error {
+		defer cancel()
+		_, _, _ = receive(ctx, p.cfg.Stop) // the pipeline's end is for its stages to report
+		_, _, _ = receive(ctx, time.After(registryGrace))
+		return nil
+	})
+	return ctx
+}
+
+// decode returns a chunk's records as the router takes them. Without a decoder, that is as they are.
+func (p *Pipeline) decode(ctx context.Context, d *registry.Decoder, s *step) (iter.Seq[[]router.Record], error) {
+	if d == nil {
+		return slices.Values([][]router.Record{s.chunk.Records}), nil
+	}
+	p.cfg.Meter.asking(1)
+	defer p.cfg.Meter.asking(-1)
+	portions, err := d.Decode(ctx, s.chunk.Records)
+	if err == nil {
+		close(s.hasSchemas)
+	}
+	return portions, err
+}
+
+// awaitSchemas lets the open batch go on time, though the next chunk waits for the registry.
+func (q *sequencer) awaitSchemas(s *step) (err error) {
+	for s.hasSchemas != nil && err == nil {
+		select {
+		case <-s.hasSchemas:
+			return nil
+		case <-q.aged:
+			err = q.seal(batcher.Age)
+		case <-q.ctx.Done():
+			err = context.Cause(q.ctx)
+		}
+	}
+	return err
+}

@@ -1,0 +1,149 @@
+package transcode
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/avro"
+)
+
+// avroType is a node of a schema. A recursive schema has cycles.
+type avroType struct {
+	read  func(*Writer, *avroType) error
+	parts []*avroType // a record's fields, a union's branches, or the one type of an array's or a map's items
+	names []string    // as JSON: a record's keys with their colons, or an enum's symbols
+	size  int         // of a fixed; -1 for bytes
+	scale int64
+}
+
+// Avro compiles a schema. Each of the references comes after those that it needs.
+func Avro(text string, references []Source) (Schema, error) {
+	// A schema may spell out the types that it also lists as references.
+	parsed, err := parseAvro(new(avro.SchemaCache), text)
+	if err != nil && len(references) > 0 {
+		known := new(avro.SchemaCache)
+		for _, reference := range references {
+			if _, err := parseAvro(known, reference.Text); err != nil {
+				return nil, fmt.Errorf("reference %q: %w", reference.Name, err)
+			}
+		}
+		parsed, err = parseAvro(known, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := avroCompiler{defined: map[string]*avro.SchemaNode{}, compiled: map[*avro.SchemaNode]*avroType{}}
+	root := parsed.Root()
+	c.define(root)
+	return c.compile(root, ""), c.err
+}
+
+// parseAvro lets through what registries have let through, and what decoding
+// does not need: odd names, and defaults of the wrong type.
+func parseAvro(known *avro.SchemaCache, text string) (*avro.Schema, error) {
+	var tree any
+	if err := json.Unmarshal([]byte(text), &tree); err != nil {
+		return nil, err
+	}
+	dropDefaults(tree)
+	bare, err := json.Marshal(tree)
+	if err != nil {
+		return nil, err
+	}
+	return known.Parse(string(bare), avro.WithLaxNames(func(string) error { return nil }))
+}
+
+func dropDefaults(tree any) {
+	switch tree := tree.(type) {
+	case []any:
+		for _, item := range tree {
+			dropDefaults(item)
+		}
+	case map[string]any:
+		delete(tree, "default")
+		for _, member := range tree {
+			dropDefaults(member)
+		}
+	}
+}
+
+type avroCompiler struct {
+	defined  map[string]*avro.SchemaNode // by full name
+	compiled map[*avro.SchemaNode]*avroType
+	err      error
+}
+
+func fullName(name, namespace string) string {
+	if namespace == "" || strings.Contains(name, ".") {
+		return strings.TrimPrefix(name, ".")
+	}
+	return namespace + "." + name
+}
+
+func partsOf(n *avro.SchemaNode) (parts []*avro.SchemaNode) {
+	switch n.Type {
+	case "record", "error":
+		for i := range n.Fields {
+			parts = append(parts, &n.Fields[i].Type)
+		}
+	case "union":
+		for i := range n.Branches {
+			parts = append(parts, &n.Branches[i])
+		}
+	case "array":
+		parts = append(parts, n.Items)
+	case "map":
+		parts = append(parts, n.Values)
+	}
+	return parts
+}
+
+func isNamed(n *avro.SchemaNode) bool {
+	return n.Type == "record" || n.Type == "error" || n.Type == "enum" || n.Type == "fixed"
+}
+
+func (c *avroCompiler) define(n *avro.SchemaNode) {
+	if isNamed(n) {
+		c.defined[fullName(n.Name, n.Namespace)] = n
+	}
+	for _, part := range partsOf(n) {
+		c.define(part)
+	}
+}
+
+func (c *avroCompiler) compile(n *avro.SchemaNode, namespace string) *avroType {
+	if t := c.compiled[n]; t != nil {
+		return t
+	}
+	t := &avroType{read: avroReader(n), size: -1, scale: int64(n.Scale)}
+	if t.read == nil {
+		for _, name := range []string{fullName(n.Type, namespace), n.Type} {
+			if definition := c.defined[name]; definition != nil {
+				return c.compile(definition, "")
+			}
+		}
+		c.err = fmt.Errorf("the type %q is not defined", n.Type)
+		return t
+	}
+	if c.compiled[n] = t; isNamed(n) {
+		name := fullName(n.Name, n.Namespace)
+		namespace = name[:max(0, strings.LastIndexByte(name, '.'))]
+	}
+	switch n.Type {
+	case "fixed":
+		t.size = n.Size
+	case "enum":
+		for _, symbol := range n.Symbols {
+			t.names = append(t.names, quote(symbol))
+		}
+	default:
+		for _, field := range n.Fields {
+			t.names = append(t.names, quote(field.Name)+":")
+		}
+	}
+	for _, part := range partsOf(n) {
+		t.parts = append(t.parts, c.compile(part, namespace))
+	}
+	return t
+}

@@ -1,0 +1,87 @@
+package router
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"unicode"
+
+	"bronzed/schemas"
+)
+
+// Decoded is what a registry's decoder has to say of a record, other than the JSON that it puts in Value.
+type Decoded struct {
+	// With a Reason, the record is quarantined as it was sent.
+	Reason, Detail string
+	// Key is otherwise the text of a tombstone's key, or nil if that has no one value.
+	Key []byte
+}
+
+// Limits returns the limits in force, defaults included.
+func (r *Router) Limits() Limits { return r.limits }
+
+// nonFinite reads the floats that Avro and Protobuf have, and that JSON can only spell as strings.
+func nonFinite(text []byte) (float64, bool) {
+	switch string(text) {
+	case "NaN":
+		return math.NaN(), true
+	case "Infinity":
+		return math.Inf(1), true
+	case "-Infinity":
+		return math.Inf(-1), true
+	}
+	return 0, false
+}
+
+// marksInBinary searches Avro or Protobuf without its schema, for strings that stand after
+// their length. A search as text would take the lengths on either side for letters.
+// An id has no name there, so one under shortestID bytes is too likely to be something else.
+func (m *Matcher) marksInBinary(content []byte, shortestID int) (marks []string) {
+	if m.contract.Format != schemas.Registry || startsAsObject(content) {
+		return nil
+	}
+	add := func(mark string) {
+		if _, isSought := m.erased.marks[mark]; isSought {
+			marks = append(marks, mark)
+		}
+	}
+	const longest = 254 // as an address may be
+	for i := range content {
+		length, size := binary.Uvarint(content[i:])
+		for _, length := range []uint64{length, length / 2 * (1 - length%2)} { // Avro doubles it
+			if size <= 0 || length == 0 || length > min(longest, uint64(len(content)-i-size)) {
+				continue
+			}
+			text := content[i+size:][:length]
+			if bytes.ContainsFunc(text, unicode.IsControl) {
+				continue
+			}
+			if m.idField >= 0 && len(text) >= shortestID {
+				add(m.IDMark(text))
+			}
+			if bytes.IndexByte(text, '@') >= 0 {
+				add(m.ContactMark(schemas.Email, text))
+			} else if !bytes.ContainsFunc(text, unicode.IsLetter) {
+				add(m.ContactMark(schemas.Phone, text))
+			}
+		}
+	}
+	return marks
+}
+
+// marksInFramedKey is KeyMarks for a key in the wire format.
+func (m *Matcher) marksInFramedKey(key []byte) []string {
+	const frameBytes = 5
+	c := m.contract
+	if c.Format != schemas.Registry || len(key) <= frameBytes || key[0] != 0 {
+		return nil
+	}
+	body := key[frameBytes:]
+	if body[0] == '"' && body[len(body)-1] == '"' { // JSON Schema's
+		return m.KeyMarks(body)
+	}
+	if c.Key != "" && c.Key != c.IDField() {
+		return m.marksInBinary(key, math.MaxInt)
+	}
+	return append(m.marksInBinary(key, 1), m.idMarksIn(body, nil)...)
+}
