@@ -35,7 +35,7 @@ func registryURLs(text string) ([]string, error) {
 	addresses := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
 	for _, address := range addresses {
 		u, err := url.Parse(address)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+		if err != nil || !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
 			// Unquoted, as it may hold a password.
 			return nil, errors.New("must be an http:// or https:// URL, with no user, password or query in it")
 		}
@@ -50,7 +50,7 @@ func (r Registry) check() (faults []error) {
 	if (r.TLS.CertFile == "") != (r.TLS.KeyFile == "") {
 		faults = append(faults, errors.New("registry.tls.cert_file and registry.tls.key_file go together; they may name the same file"))
 	}
-	isClear := func(address string) bool { return strings.HasPrefix(strings.ToLower(address), "http:") }
+	isClear := func(address string) bool { return strings.HasPrefix(address, "http:") }
 	if r.TLS != (TLS{}) && slices.ContainsFunc(r.URLs, isClear) {
 		faults = append(faults, errors.New("registry.url starts with http://, yet registry.tls settings are given"))
 	}

@@ -111,9 +111,10 @@ func (m *Matcher) ContactMarks(kind schemas.PII, token, original []byte) []strin
 
 // KeyMarks returns what a Kafka key may stand for, in a record that shows no id.
 func (m *Matcher) KeyMarks(key []byte) []string {
-	if marks := m.marksInFramedKey(key); marks != nil {
-		return marks
-	}
+	return append(m.plainKeyMarks(key), m.marksInFramedKey(key)...)
+}
+
+func (m *Matcher) plainKeyMarks(key []byte) []string {
 	if key = bytes.Trim(key, `"`); len(key) == 0 {
 		return nil
 	}

@@ -73,15 +73,17 @@ func (m *Matcher) marksInBinary(content []byte, shortestID int) (marks []string)
 func (m *Matcher) marksInFramedKey(key []byte) []string {
 	const frameBytes = 5
 	c := m.contract
-	if c.Format != schemas.Registry || len(key) <= frameBytes || key[0] != 0 {
+	if c.Format != schemas.Registry || len(key) == 0 {
 		return nil
 	}
-	body := key[frameBytes:]
-	if body[0] == '"' && body[len(body)-1] == '"' { // JSON Schema's
-		return m.KeyMarks(body)
+	if len(key) > frameBytes && key[0] == 0 { // or else its schema's id is in a header
+		key = key[frameBytes:]
+	}
+	if key[0] == '"' && key[len(key)-1] == '"' { // JSON Schema's
+		return m.plainKeyMarks(key)
 	}
 	if c.Key != "" && c.Key != c.IDField() {
 		return m.marksInBinary(key, math.MaxInt)
 	}
-	return append(m.marksInBinary(key, 1), m.idMarksIn(body, nil)...)
+	return append(m.marksInBinary(key, 1), m.idMarksIn(key, nil)...)
 }

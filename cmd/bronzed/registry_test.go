@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,11 +62,15 @@ func denyAllSchemas(w http.ResponseWriter, _ *http.Request) bool {
 func TestRegistryFormatsAndVersionsShareOneFile(t *testing.T) {
 	l, _ := newOrders(t, "short v1", "short v2", "short v1", "short v2", "avro header", "protobuf", "json", "protobuf key")
 	l.do("run --until-caught-up", "records=8 quarantined=0")
-	if read := l.read(); len(read.Files()) != 2 || fmt.Sprint(read.RowCounts()) != "map[main:8 vault:8]" {
-		t.Errorf("%d files, with %v", len(read.Files()), read.RowCounts())
+	var files []string
+	for _, file := range l.read().Files() {
+		files = append(files, fmt.Sprint(file.Lane, " ", file.Rows))
+	}
+	if slices.Sort(files); fmt.Sprint(files) != "[main 8 vault 8]" {
+		t.Errorf("the files and their rows: %v", files)
 	}
 	before := strings.Join(l.rows("id", "score"), "\n")
-	for _, want := range []string{"main 3.0 order-2 -Inf", "main 5.0 order-1 NaN", "main 7.0 order-1 <nil>"} {
+	for _, want := range []string{"main 3.0 order-2 -Inf", "main 5.0 order-1 NaN", "main 7.0 order-1\n"} {
 		if !strings.Contains(before, want) {
 			t.Errorf("no %q in:\n%s", want, before)
 		}

@@ -20,8 +20,8 @@ func TestAnOutageOfTheRegistryIsHealthyShipsWhatCameBeforeAndEndsWithAStop(t *te
 	synctest.Test(t, func(t *testing.T) {
 		contract, contractErr := schemas.Parse([]byte("{name: copy, format: registry}"))
 		b, batcherErr := batcher.New(contract, batcher.Options{SpoolDir: t.TempDir(), MinSize: 1e6, MaxSize: 2e6, MaxAge: maxAge})
-		// Every request fails at once, with no socket to hold up the test's clock.
-		client, clientErr := registry.New(registry.Config{URLs: []string{"away://127.0.0.1"}, Log: slog.New(slog.DiscardHandler)})
+		// The URL does not parse, so every request fails with no socket to hold up the test's clock.
+		client, clientErr := registry.New(registry.Config{URLs: []string{"http://127.0.0.1:no-port"}, Log: slog.New(slog.DiscardHandler)})
 		var meter pipeline.Meter
 		var shippedTo atomic.Int64
 		stop := make(chan struct{})

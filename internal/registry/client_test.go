@@ -34,7 +34,7 @@ func TestAllButTheRegistrysOwnRefusalIsWaitedOut(t *testing.T) {
 		{"/schemas", 403, `{"error_code":40301}`, "error code 40301"},
 		{"/schemas", 500, `{"error_code":40403}`, "500 Internal Server Error"},
 		{"/schemas", 200, `{}`, "holds no schema"},
-		{"/schemas", 200, `<html>`, "schema 2"},
+		{"/schemas", 200, `<html>secret`, "schema 2"},
 		{"/subjects", 404, "secret", "a reference of schema 2"},
 	} {
 		_, fake := serving(t, place, visit)

@@ -36,6 +36,7 @@ func TestAvro(t *testing.T) {
 		{"control characters", `"string"`, "\x06\x00\t\v", `"\u0000\t\u000b"`},
 
 		{"trailing bytes", `"int"`, "\x02\x00", "undecodable"},
+		{"an int of 33 bits", logical("int", "date", ""), long(1 << 32), "undecodable"},
 		{"a huge length", `"string"`, long(math.MaxInt64), "undecodable"},
 		{"a negative length", `"string"`, long(-1), "undecodable"},
 		{"a string that is not UTF-8", `"string"`, "\x02\xff", "undecodable"},

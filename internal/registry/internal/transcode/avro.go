@@ -75,8 +75,11 @@ func (w *Writer) take(fixed int) (content []byte, err error) {
 }
 
 func ofLong(write func(*Writer, int64)) func(*Writer, *avroType) error {
-	return func(w *Writer, _ *avroType) error {
+	return func(w *Writer, t *avroType) error {
 		n, err := w.long()
+		if t.isInt && n != int64(int32(n)) {
+			return errRange
+		}
 		write(w, n)
 		return err
 	}

@@ -13,7 +13,7 @@ func logicalReader(n *avro.SchemaNode) func(*Writer, *avroType) error {
 	nanos := func(n int64) time.Time { return time.Unix(0, n) }
 	switch n.Type + " " + n.LogicalType {
 	case "int date":
-		return momentReader(func(days int64) time.Time { return time.Unix(int64(int32(days))*24*60*60, 0) }, time.DateOnly)
+		return momentReader(func(days int64) time.Time { return time.Unix(days*24*60*60, 0) }, time.DateOnly)
 	case "int time-millis":
 		return clockReader(time.Millisecond)
 	case "long time-micros":

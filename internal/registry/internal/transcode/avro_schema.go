@@ -15,6 +15,7 @@ type avroType struct {
 	names []string    // as JSON: a record's keys with their colons, or an enum's symbols
 	size  int         // of a fixed; -1 for bytes
 	scale int64
+	isInt bool
 }
 
 // Avro compiles a schema. Each of the references comes after those that it needs.
@@ -116,7 +117,7 @@ func (c *avroCompiler) compile(n *avro.SchemaNode, namespace string) *avroType {
 	if t := c.compiled[n]; t != nil {
 		return t
 	}
-	t := &avroType{read: avroReader(n), size: -1, scale: int64(n.Scale)}
+	t := &avroType{read: avroReader(n), size: -1, scale: int64(n.Scale), isInt: n.Type == "int"}
 	if t.read == nil {
 		for _, name := range []string{fullName(n.Type, namespace), n.Type} {
 			if definition := c.defined[name]; definition != nil {
