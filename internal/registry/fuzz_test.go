@@ -27,13 +27,13 @@ const (
 		oneof o { E e = 6; M n = 7; } repeated fixed32 f = 8; bytes y = 9; optional uint32 u = 10; double d = 11; bool t = 12; sint64 z = 13; }`
 )
 
-// FuzzDecoders wants JSON within the limits or a refusal, and the same values as the libraries' own decoders give.
-func FuzzDecoders(f *testing.F) {
-	written := confluent.Stored(f)
-	fake := written.Registry(f)
+// decoderCheck wants JSON within the limits or a refusal, and the same values as the libraries' own decoders give.
+func decoderCheck(tb testing.TB) ([][]byte, func(t *testing.T, which byte, body []byte)) {
+	written := confluent.Stored(tb)
+	fake := written.Registry(tb)
 	fake.SeedSchema("plain-avro", 1, 101, sr.Schema{Schema: plainAvro})
 	fake.SeedSchema("plain-proto", 1, 102, sr.Schema{Type: sr.TypeProtobuf, Schema: plainProto})
-	c, avroSchema, protoType := connect(fake.URL()), avro.MustParse(plainAvro), confluent.Compile(f, "m.proto", plainProto).Messages().Get(0)
+	c, avroSchema, protoType := connect(fake.URL()), avro.MustParse(plainAvro), confluent.Compile(tb, "m.proto", plainProto).Messages().Get(0)
 
 	seeds := [][]byte{
 		written.Messages["avro"].Value, written.Messages["protobuf"].Value,
@@ -54,18 +54,29 @@ func FuzzDecoders(f *testing.F) {
 			compareProto(t, protoType, body[1:], got)
 		}
 	}
-	random := rand.New(rand.NewPCG(1, 2))
+	return seeds, check
+}
+
+func FuzzDecoders(f *testing.F) {
+	seeds, check := decoderCheck(f)
 	for which, seed := range seeds {
 		f.Add(byte(which), seed[5:])
-		for range 400 {
-			body := slices.Clone(seed[5:])
-			for range 1 + random.IntN(2) {
-				body[random.IntN(len(body))] = byte(random.IntN(1 << (1 + random.IntN(8))))
-			}
-			f.Add(byte(which), body)
-		}
 	}
 	f.Fuzz(check)
+}
+
+func TestDamagedMessages(t *testing.T) {
+	seeds, check := decoderCheck(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	for which, seed := range seeds {
+		for range 5000 {
+			body := slices.Clone(seed[5:])
+			for range 1 + random.IntN(3) {
+				body[random.IntN(len(body))] = byte(random.IntN(1 << (1 + random.IntN(8))))
+			}
+			check(t, byte(which), body)
+		}
+	}
 }
 
 func compareAvro(t *testing.T, schema *avro.Schema, body, got []byte) {

@@ -89,7 +89,11 @@ def json_schema() -> None:
     client.register_schema("place-json", Schema('{"type":"object"}', "JSON"))
     text = json.dumps({"title": "Order", "type": "object", "properties": {"place": {"$ref": "place.json"}}})
     schema = Schema(text, "JSON", [SchemaReference("place.json", "place-json", 1)])
-    order = ORDER | {"day": date(1969, 7, 20).isoformat(), "place": {"city": 'NaN "NaN'}, "ratios": [math.inf, -math.inf]}
+    order = ORDER | {
+        "day": date(1969, 7, 20).isoformat(),
+        "place": {"city": 'NaN "NaN'},
+        "ratios": [math.inf, -math.inf],
+    }
     write("json", JSONSerializer(schema, client, conf=CONF), order)
     write("json header", JSONSerializer(schema, looker, conf=IN_HEADER), order)
     write("json key", JSONSerializer('{"title":"Key","type":"string"}', client, conf=CONF), "order-1", MessageField.KEY)
