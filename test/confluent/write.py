@@ -7,6 +7,7 @@ import base64
 import json
 import math
 import sys
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from importlib import import_module
@@ -37,7 +38,7 @@ AT = datetime(1969, 7, 20, 20, 17, 40, 123456, UTC)
 UNITS = -12345678901234567890123456789123456789
 
 
-def write(name: str, serializer: Any, value: Any, field: MessageField = MessageField.VALUE) -> None:
+def write(name: str, serializer: Callable[..., Any], value: object, field: MessageField = MessageField.VALUE) -> None:
     headers: list[Any] = []
     content = serializer(value, SerializationContext(name.split()[0], field, headers))
     written[name] = {
@@ -69,7 +70,13 @@ def protobuf() -> None:
     for file in descriptors.FileDescriptorSet.FromString(sys.stdin.buffer.read()).file:
         pool.Add(file)
 
-    def send(name: str, kind: str, values: Any, conf: Any = CONF, field: MessageField = MessageField.VALUE) -> None:
+    def send(
+        name: str,
+        kind: str,
+        values: dict[str, Any],
+        conf: dict[str, Any] = CONF,
+        field: MessageField = MessageField.VALUE,
+    ) -> None:
         message = factory.GetMessageClass(pool.FindMessageTypeByName(kind))
         write(name, ProtobufSerializer(message, client if conf is CONF else looker, conf), message(**values), field)
 
