@@ -11,31 +11,25 @@ type dictionary struct {
 	page    []byte  // the texts, as a PLAIN page
 	entries []entry // in the order of page
 	slots   []int16 // open addressing: an entry's number plus one, or 0
-	lookups int
 }
 
 type entry struct {
 	start, end, hash uint32
 }
 
-const (
-	maxDictionaryLen   = math.MaxInt16 - 1
-	maxDictionaryBytes = 1 << 20 // where other writers stop too
-	// A dictionary is given this many texts, or bytes, to show that they repeat.
-	trialTexts, trialBytes = 2000, 128 << 10
-)
+// Past these a dictionary no longer stays in the processor's cache, and zstd finds repeats at less cost.
+const usefulEntries, usefulBytes = 1500, 128 << 10
 
 var seed = maphash.MakeSeed()
 
-// suits reports whether the dictionary has paid so far, and surely has room for more.
+// suits reports whether the dictionary is still small, and surely has room for more.
 func (d *dictionary) suits(more *column) bool {
-	tried := d.lookups >= trialTexts || len(d.page) >= trialBytes
-	return (!tried || len(d.entries) <= d.lookups*3/4) &&
-		len(d.entries)+len(more.values) <= maxDictionaryLen && len(d.page)+more.size <= maxDictionaryBytes
+	const mostBytes = 1 << 20 // where other writers stop too
+	return len(d.entries) <= usefulEntries && len(d.page) <= usefulBytes &&
+		len(d.entries)+len(more.values) < math.MaxInt16 && len(d.page)+more.size <= mostBytes
 }
 
 func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
-	d.lookups += len(from.values)
 	for _, v := range from.values {
 		dst = append(dst, d.index(from.bytes[v.Start:v.End]))
 	}
@@ -43,7 +37,7 @@ func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
 }
 
 func (d *dictionary) index(text []byte) int16 {
-	if 4*len(d.entries) >= len(d.slots) {
+	if 2*len(d.entries) >= len(d.slots) {
 		d.grow()
 	}
 	hash, mask := uint32(maphash.Bytes(seed, text)), uint32(len(d.slots)-1)
