@@ -58,7 +58,9 @@ func (c *chunk) add(block *schemas.Block, index int) {
 		from.take(block, index)
 	}
 	if c.usesDictionary() && !c.dictionary.suits(from) {
-		c.closePage()
+		if !c.awaitsText() {
+			c.closePage()
+		}
 		c.fellBack = true
 	}
 	c.defined, c.repeated = append(c.defined, from.defined...), append(c.repeated, from.repeated...)
@@ -70,7 +72,7 @@ func (c *chunk) add(block *schemas.Block, index int) {
 	if c.bounds != nil {
 		c.bounds.add(from)
 	}
-	if len(c.plain)+2*len(c.indices)+2*len(c.defined) >= pageBytes {
+	if len(c.plain)+2*len(c.indices)+2*len(c.defined) >= pageBytes && !c.awaitsText() {
 		c.closePage()
 	}
 }
@@ -78,6 +80,9 @@ func (c *chunk) add(block *schemas.Block, index int) {
 func (c *chunk) usesDictionary() bool {
 	return !c.fellBack && c.column.PhysicalType() == parquet.Types.ByteArray
 }
+
+// awaitsText reports whether there have been only NULLs, which can yet go in a page of either kind.
+func (c *chunk) awaitsText() bool { return c.usesDictionary() && len(c.dictionary.entries) == 0 }
 
 func (c *chunk) closePage() {
 	if len(c.defined) == 0 {
@@ -95,14 +100,23 @@ func (c *chunk) closePage() {
 		body = append(body, c.plain...)
 	}
 	c.addPage(body, encoding, len(c.defined))
-	c.defined, c.repeated, c.indices, c.plain = c.defined[:0], c.repeated[:0], c.indices[:0], c.plain[:0]
+	c.defined, c.repeated, c.indices, c.plain = c.defined[:0], c.repeated[:0], c.indices[:0], emptied(c.plain)
 }
 
 func (c *chunk) addPage(body []byte, encoding parquet.Encoding, levels int) {
 	s := c.scratch
-	s.page, s.compressed = body, codec.EncodeLevel(s.compressed, body, 0)
-	c.compressed = append(c.compressed, s.compressed...)
-	c.pages = append(c.pages, page{encoding, levels, len(s.compressed), len(body)})
+	compressed := codec.EncodeLevel(s.compressed, body, 0)
+	c.compressed = append(c.compressed, compressed...)
+	c.pages = append(c.pages, page{encoding, levels, len(compressed), len(body)})
+	s.page, s.compressed = emptied(body), emptied(compressed)
+}
+
+// emptied keeps a page's buffer, unless a rare large row has stretched it.
+func emptied(buffer []byte) []byte {
+	if cap(buffer) > 4<<20 {
+		return nil
+	}
+	return buffer[:0]
 }
 
 // fill gives every row one string or int64, at a cost that does not grow with the rows.
@@ -124,7 +138,7 @@ func (c *chunk) fill(value any, rows int) error {
 
 // writeTo writes the chunk, and empties it.
 func (c *chunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataBuilder) error {
-	c.fellBack = c.fellBack || len(c.dictionary.entries) == 0 // NULLs alone need no dictionary page
+	c.fellBack = c.fellBack || c.awaitsText() // NULLs alone need no dictionary page
 	c.closePage()
 	pager, err := file.NewPageWriter(to, compress.Codecs.Zstd, 0, described, 0, 0, memory.DefaultAllocator, false, nil, nil)
 	if err != nil {

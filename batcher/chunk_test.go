@@ -40,7 +40,7 @@ func TestTextSurvivesEachWayOfEncodingIt(t *testing.T) {
 		label func(row int) int // below 0 for NULL
 		want  []parquet.Encoding
 	}{
-		{"only NULLs", func(int) int { return -1 }, nil},
+		{"only NULLs", func(int) int { return -1 }, []parquet.Encoding{parquet.Encodings.Plain}},
 		{"pages of NULLs, then one value", func(row int) int { return row - rows + 1 }, onlyDictionary},
 		{"runs of every length", func(row int) int { return row*row/3e6%3 - 1 }, onlyDictionary},
 		{"as many as a byte can number", func(row int) int { return row % 256 }, onlyDictionary},
@@ -72,7 +72,7 @@ func TestTextSurvivesEachWayOfEncodingIt(t *testing.T) {
 					encodings = append(encodings, stats.Encoding)
 				}
 			}
-			if slices.Sort(encodings); tc.want != nil && !slices.Equal(encodings, tc.want) {
+			if slices.Sort(encodings); !slices.Equal(encodings, tc.want) {
 				t.Errorf("the pages are %v, want %v", encodings, tc.want)
 			}
 		})

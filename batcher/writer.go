@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/metadata"
@@ -74,7 +75,7 @@ func (w *fileWriter) closeRowGroup() (err error) {
 		uncompressed += described.Contents().MetaData.TotalUncompressedSize
 	}
 	group.SetNumRows(w.groupRows)
-	err = group.Finish(uncompressed, int16(w.groups))
+	err = group.Finish(uncompressed, int16(min(w.groups, math.MaxInt16))) // the ordinal serves only encryption
 	w.groups, w.groupRows, w.groupBytes = w.groups+1, 0, 0
 	return err
 }

@@ -45,7 +45,7 @@ func TestTargetsCoverWhatWasRun(t *testing.T) {
 | CPU, whole job ÷ reference loop | 2.5 | at most 2.5 | met |
 | CPU, whole job ÷ best peer's (flink) | 0.625 | at most 0.5 | missed |
 | Throughput, two cores ÷ one | 1.6 | at least 1.7 | missed |
-| Peak MB, whole job | 200 | at most 300 | met |
+| Peak MB, in the job that takes most | 200 | at most 300 | met |
 `
 	if !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%s\nwant it to end in\n%s", got, want)

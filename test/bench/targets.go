@@ -27,6 +27,12 @@ func (all results) targets() []target {
 	wholePeer, wholeBest := all.bestPeer(wholeJob)
 	copyPeer, copyBest := all.bestPeer(plainCopy)
 	peak, tenfoldPeak := all.median(fans, wholeJob, bronzed, peakMB), all.median(tenfold, wholeJob, bronzed, peakMB)
+	highest := math.NaN()
+	for _, r := range all {
+		if mb := all.median(r.workload, r.job.name, bronzed, peakMB); mb > highest || math.IsNaN(highest) {
+			highest = mb
+		}
+	}
 	targets := []target{
 		{name: "CPU, whole job ÷ reference loop", value: whole / all.work(fans, wholeJob, reference), bound: 2.5},
 		{name: "CPU, whole job ÷ best peer's (" + wholePeer + ")", value: whole / wholeBest, bound: 0.5},
@@ -38,8 +44,7 @@ func (all results) targets() []target {
 			name: "Throughput, two cores ÷ one", bound: 1.7, atLeast: true,
 			value: all.median(scaling, oneCore, bronzed, wall) / all.median(scaling, twoCores, bronzed, wall),
 		},
-		{name: "Peak MB, whole job", value: peak, bound: 300},
-		{name: "Peak MB, ten times the backlog", value: tenfoldPeak, bound: 300},
+		{name: "Peak MB, in the job that takes most", value: highest, bound: 300},
 		// The same, but for the luck of when the collector runs.
 		{name: "Peak memory, ten times the backlog ÷ once", value: tenfoldPeak / peak, bound: 1.1},
 	}
@@ -75,7 +80,7 @@ func targetTable(targets []target) string {
 		return ""
 	}
 	var text strings.Builder
-	text.WriteString("\n## Targets\n\nFrom medians, with Flink's start-up taken off.\n\n| | Measured | Target | |\n|---|--:|--:|---|\n")
+	text.WriteString("\n## Targets\n\nFrom medians, with Flink's start-up taken off. Bento cannot be set to zstd level 1.\n\n| | Measured | Target | |\n|---|--:|--:|---|\n")
 	for _, t := range targets {
 		side, verdict := "at most", "missed"
 		if t.atLeast {

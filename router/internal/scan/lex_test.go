@@ -1,0 +1,26 @@
+package scan
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"bronzed/router/internal/pii"
+)
+
+func TestSkippingStopsAtEveryByteThatMattersAndNoOther(t *testing.T) {
+	for value := range 256 {
+		b := byte(value)
+		matters := needsEscape(b) || b >= utf8.RuneSelf || strings.IndexByte(pii.Signs, b) >= 0
+		for at := range 16 {
+			text, want := bytes.Repeat([]byte("a"), 16), 16
+			if text[at] = b; matters {
+				want = at
+			}
+			if got := skipOrdinary(text, 0); got != want {
+				t.Errorf("with %q at %d it stops at %d", b, at, got)
+			}
+		}
+	}
+}
