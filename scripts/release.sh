@@ -15,11 +15,26 @@ host=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
 stage=$(mktemp -d "${TMPDIR:-/tmp}/bronzed-release.XXXXXX")
 trap 'rm -rf "$stage"' EXIT
 
-# cgo needs a C compiler for the target. Without it the daemon has a slower zstd, and there is no sandbox.
+# libzstd needs a C compiler for the target. Go's own CC_FOR_linux_arm64 and the like name one.
+compiler_for() {
+	local named=CC_FOR_${1/\//_}
+	case ${!named:+named}:$host:$1 in
+	named:*) echo "${!named}" ;;
+	":$host:$host" | :darwin/*:darwin/*) go env CC ;;
+	*:linux/amd64) command -v x86_64-linux-gnu-gcc || true ;;
+	*:linux/arm64) command -v aarch64-linux-gnu-gcc || true ;;
+	esac
+}
+
 build() {
-	local platform=$1 into=$2 cgo=0 commands=(./cmd/bronzed)
-	if [[ $platform == "$host" ]]; then cgo=1 commands+=(./cmd/bronzed-sandbox); fi
-	CGO_ENABLED=$cgo GOOS=${platform%/*} GOARCH=${platform#*/} \
+	local platform=$1 into=$2 cgo=1 commands=(./cmd/bronzed) compiler
+	compiler=$(compiler_for "$platform")
+	if [[ -z $compiler ]]; then
+		cgo=0
+		say "with no C compiler for $platform, its daemon gets a slower zstd; set CC_FOR_${platform/\//_}"
+	fi
+	if [[ $platform == "$host" ]]; then commands+=(./cmd/bronzed-sandbox); fi
+	CC=$compiler CGO_ENABLED=$cgo GOOS=${platform%/*} GOARCH=${platform#*/} \
 		go build -trimpath -ldflags "-s -w -X main.stamp=$version" -o "$into/" "${commands[@]}"
 }
 
