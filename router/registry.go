@@ -45,15 +45,9 @@ func (m *Matcher) marksInBinary(content []byte, shortestID int) (marks []string)
 			marks = append(marks, mark)
 		}
 	}
-	const longest = 254 // as an address may be
 	for i := range content {
-		length, size := binary.Uvarint(content[i:])
-		for _, length := range []uint64{length, length / 2 * (1 - length%2)} { // Avro doubles it
-			if size <= 0 || length == 0 || length > min(longest, uint64(len(content)-i-size)) {
-				continue
-			}
-			text := content[i+size:][:length]
-			if bytes.ContainsFunc(text, unicode.IsControl) {
+		for _, text := range stringsAt(content, i) {
+			if len(text) == 0 {
 				continue
 			}
 			if m.idField >= 0 && len(text) >= shortestID {
@@ -67,6 +61,25 @@ func (m *Matcher) marksInBinary(content []byte, shortestID int) (marks []string)
 		}
 	}
 	return marks
+}
+
+// stringsAt returns the text that would follow a length at i: as Protobuf writes one, and as Avro does, doubled.
+func stringsAt(content []byte, i int) (texts [2][]byte) {
+	const longest = 254 // as an address may be
+	length, size := binary.Uvarint(content[i:])
+	text := func(length uint64) []byte {
+		if size <= 0 || length > min(longest, uint64(len(content)-i-size)) || bytes.ContainsFunc(content[i+size:][:length], unicode.IsControl) {
+			return nil
+		}
+		return content[i+size:][:length]
+	}
+	// Half of a Protobuf string is no value: the id 12 is not in the id 1234.
+	const lengthDelimited, firstTag = 2, 1 << 3
+	followsTag := i > 0 && content[i-1] >= firstTag && content[i-1]&7 == lengthDelimited
+	if texts[0] = text(length); length%2 == 0 && (texts[0] == nil || !followsTag) {
+		texts[1] = text(length / 2)
+	}
+	return texts
 }
 
 // marksInFramedKey is KeyMarks for a key in the wire format.

@@ -80,15 +80,15 @@ func TestTheLineageFollowsYourContracts(t *testing.T) {
 
 func TestAWrongCallOfLineageExitsWith2(t *testing.T) {
 	for args, want := range map[string]string{
-		"--impact box_office.curency":       "did you mean box_office.currency?",
-		"--impact boxoffice.currency":       "did you mean box_office.currency?",
-		"--upstream fact_daily_performanse": "did you mean SILVER.FACTS.FACT_DAILY_PERFORMANCE?",
-		"--impact box_office.popcorn":       "box_office has theater_id, title_id,",
-		"--impact currency":                 "may be box_office.currency or",
-		"--impact=":                         "--columns",
-		"--impact a --upstream b":           "not both",
-		"--json --format cypher":            "not both",
-		"--format dot":                      "tree, mermaid, json, cypher",
+		"--impact box_office.curency":        "did you mean box_office.currency?",
+		"--impact boxoffice.currency":        "did you mean box_office.currency?",
+		"--upstream fact_daily_performancex": "did you mean SILVER.FACTS.FACT_DAILY_PERFORMANCE?",
+		"--impact box_office.popcorn":        "box_office has theater_id, title_id,",
+		"--impact currency":                  "may be box_office.currency or",
+		"--impact=":                          "--columns",
+		"--impact a --upstream b":            "not both",
+		"--json --format cypher":             "not both",
+		"--format dot":                       "tree, mermaid, json, cypher",
 	} {
 		if r := lineageOf(t, args).expect(t, 2, want); r.stdout != "" {
 			t.Errorf("%s printed a result: %s", args, r.stdout)

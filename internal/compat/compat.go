@@ -88,11 +88,12 @@ func (c *checker) source() {
 	old, next := c.old, c.next
 	c.setting("name", "", old.Name, next.Name, breaking, "it is another source, with its own default topic, folder and ledger")
 	c.setting("table", "", old.Table, next.Table, breaking, "readers of the old table get no new rows")
-	if next.Format == schemas.CSV {
-		c.setting("format", "", string(old.Format), string(next.Format), compatible, "a CSV source takes JSON objects too")
-	} else {
-		c.setting("format", "", string(old.Format), string(next.Format), breaking, "dumps are quarantined")
-	}
+	format := map[schemas.Format]verdict{
+		schemas.JSON:     {compatible, "every format takes JSON objects too"},
+		schemas.CSV:      {breaking, "dumps are quarantined"},
+		schemas.Registry: {breaking, "messages in the wire format are quarantined"},
+	}[old.Format]
+	c.setting("format", "", string(old.Format), string(next.Format), format.breaks, format.reason)
 	c.list("extra", "", old.Extra, next.Extra, verdict{compatible, "it is no drift now"}, verdict{compatible, "it still lands in raw_json, and is drift"})
 	if old.Key == "" {
 		c.setting("key", "", old.Key, next.Key, compatible, "tombstones fill a column that they left NULL")

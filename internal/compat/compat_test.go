@@ -53,6 +53,7 @@ var edits = map[string][]edit{
 	parcels: {
 		{"name: parcels", "name: boxes", "!name"},
 		{"format: json", "format: csv", "format"},
+		{"format: json", "format: registry", "format"},
 		{"PARCELS", "parcels", ""},
 		{"[colour]", "[colour, shape]", "extra"},
 		{"PARCELS", "BOXES", "!table"},

@@ -14,26 +14,25 @@ import (
 // How long a stop leaves a registry to answer. What waits for it then is dropped, to be read again.
 const registryGrace = 3 * time.Second
 
-// untilStopped returns the context of waits for the registry.
-func (p *Pipeline) untilStopped() context.Context {
-	if p.cfg.Registry == nil {
-		return p.ctx
-	}
+// untilStopped returns the context of one wait for the registry. Each has its
+// own grace, as a chunk may first ask long after the stop.
+func (p *Pipeline) untilStopped() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(p.ctx)
-	p.stages.Go(func() error {
+	go func() {
 		defer cancel()
 		_, _, _ = receive(ctx, p.cfg.Stop) // the pipeline's end is for its stages to report
 		_, _, _ = receive(ctx, time.After(registryGrace))
-		return nil
-	})
-	return ctx
+	}()
+	return ctx, cancel
 }
 
 // decode returns a chunk's records as the router takes them. Without a decoder, that is as they are.
-func (p *Pipeline) decode(ctx context.Context, d *registry.Decoder, s *step) (iter.Seq[[]router.Record], error) {
+func (p *Pipeline) decode(d *registry.Decoder, s *step) (iter.Seq[[]router.Record], error) {
 	if d == nil {
 		return slices.Values([][]router.Record{s.chunk.Records}), nil
 	}
+	ctx, cancel := p.untilStopped()
+	defer cancel()
 	p.cfg.Meter.asking(1)
 	defer p.cfg.Meter.asking(-1)
 	portions, err := d.Decode(ctx, s.chunk.Records)

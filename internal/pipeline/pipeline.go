@@ -97,9 +97,8 @@ func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
 	}
 	p.budget = semaphore.NewWeighted(p.limit)
 	p.stages, p.ctx = errgroup.WithContext(ctx)
-	asking := p.untilStopped()
 	for _, r := range routers {
-		p.stages.Go(func() error { return p.route(asking, r) })
+		p.stages.Go(func() error { return p.route(r) })
 	}
 	p.stages.Go(p.sequence)
 	p.stages.Go(p.ship)
@@ -145,7 +144,7 @@ func (p *Pipeline) Wait() {
 	p.cfg.Meter.dropAll()
 }
 
-func (p *Pipeline) route(asking context.Context, r *router.Router) error {
+func (p *Pipeline) route(r *router.Router) error {
 	var decoder *registry.Decoder
 	if p.cfg.Registry != nil {
 		decoder = p.cfg.Registry.NewDecoder(p.cfg.Contract, r.Limits())
@@ -155,7 +154,7 @@ func (p *Pipeline) route(asking context.Context, r *router.Router) error {
 		if err != nil {
 			return err
 		}
-		portions, err := p.decode(asking, decoder, s)
+		portions, err := p.decode(decoder, s)
 		if err != nil {
 			return err
 		}

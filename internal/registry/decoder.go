@@ -76,10 +76,10 @@ func (d *Decoder) frameOf(r *router.Record) (frame, framing) {
 	switch {
 	case r.Stored != nil || len(r.Value) > d.messageBytes:
 	case r.Value != nil:
-		return frameOf(r.Value, r.Headers, "__value_schema_id")
+		return frameOf(r.Value, r.Headers, valueHeader)
 	case d.contract.Key != "" && r.Key != nil:
 		// A key may be in any format, such as a big-endian number.
-		if f, how := frameOf(r.Key, r.Headers, "__key_schema_id"); how == framed {
+		if f, how := frameOf(r.Key, r.Headers, keyHeader); how == framed {
 			return f, framed
 		}
 	}
@@ -163,8 +163,8 @@ func faultOf(id schemaID, err error) *router.Decoded {
 	return &router.Decoded{Reason: reason, Detail: fmt.Sprintf("the message does not decode with schema %s: %v", id, err)}
 }
 
-// keyText returns a string or a number. Of a record it takes the only field, or
-// else the one that best answers to the contract's key. Failing that it returns nil.
+// keyText returns a string or a number. Of a record it takes the field that best answers to
+// the contract's key, or an only field that the contract does not know as another. Failing that it returns nil.
 func (d *Decoder) keyText(key []byte) []byte {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(key, &members) == nil {
@@ -174,7 +174,8 @@ func (d *Decoder) keyText(key []byte) []byte {
 		for name, value := range members {
 			m := d.contract.Match(name)
 			isBetter := key == nil || m.Rank < bestRank || m.Rank == bestRank && name < bestName
-			if len(members) == 1 || m.Field == d.contract.FieldIndex(d.contract.Key) && isBetter {
+			isUnclaimed := m.Field < 0 && m.PII == ""
+			if len(members) == 1 && isUnclaimed || m.Field == d.contract.FieldIndex(d.contract.Key) && isBetter {
 				key, bestName, bestRank = value, name, m.Rank
 			}
 		}

@@ -50,6 +50,8 @@ func cutID(b []byte) (id schemaID, rest []byte, ok bool) {
 	return id, nil, false
 }
 
+const valueHeader, keyHeader = "__value_schema_id", "__key_schema_id"
+
 func frameOf(message []byte, headers []router.Header, idHeader string) (f frame, _ framing) {
 	var ok bool
 	for _, h := range slices.Backward(headers) {
@@ -57,7 +59,7 @@ func frameOf(message []byte, headers []router.Header, idHeader string) (f frame,
 			continue
 		}
 		// What was decoded once comes back from a replay as JSON, with its header still on.
-		if len(message) > 0 && message[0] == '{' && json.Valid(message) {
+		if idHeader == valueHeader && len(message) > 0 && message[0] == '{' && json.Valid(message) {
 			return f, unframed
 		}
 		if f.id, f.indexes, ok = cutID(h.Value); !ok {
@@ -66,7 +68,8 @@ func frameOf(message []byte, headers []router.Header, idHeader string) (f frame,
 		f.body = message
 		return f, framed
 	}
-	if len(message) == 0 || message[0] > 1 {
+	// A GUID comes only in a header. Any bytes could pass for one, and would be logged as one.
+	if len(message) == 0 || message[0] != 0 {
 		return f, unframed
 	}
 	if f.id, f.body, ok = cutID(message); !ok {
