@@ -166,7 +166,8 @@ func (s *Scanner) object(at, depth int) int {
 
 // member reads the value of key k.
 func (s *Scanner) member(k *Key, at, depth int) int {
-	start, end, edit, escaped := s.shifted(at), 0, -1, false
+	var end int
+	start, edit, escaped := s.shifted(at), -1, false
 	switch kind := &k.hides[min(depth-1, 1)]; {
 	case *kind != "" && !s.hidden:
 		end, edit = s.hide(at, depth, *kind)
