@@ -18,6 +18,7 @@ import sys
 from collections.abc import Callable, Iterator
 from itertools import repeat
 from pathlib import Path
+from typing import cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -96,12 +97,20 @@ def batches() -> Iterator[list[Message]]:
     consumer.close()
 
 
+def values_of(messages: list[Message]) -> list[bytes]:
+    return cast("list[bytes]", list(map(Message.value, messages)))  # the backlogs have no tombstones
+
+
+def keys_of(messages: list[Message]) -> list[bytes]:
+    return cast("list[bytes]", list(map(Message.key, messages)))
+
+
 def positions(messages: list[Message]) -> dict[str, pa.Array]:
     return {
         "kafka_partition": pa.array(list(map(Message.partition, messages)), pa.int32()),
         "kafka_offset": pa.array(list(map(Message.offset, messages)), pa.int64()),
         "kafka_timestamp": pa.array([time for _, time in map(Message.timestamp, messages)], pa.timestamp("ms", "UTC")),
-        "kafka_key": pa.array(list(map(Message.key, messages)), pa.binary()),
+        "kafka_key": pa.array(keys_of(messages), pa.binary()),
     }
 
 
@@ -110,11 +119,11 @@ def texts(values: list[bytes]) -> pa.Array:
 
 
 def copy(messages: list[Message]) -> Lanes:
-    return {"main": pa.table({"raw_json": texts(list(map(Message.value, messages))), **positions(messages)})}
+    return {"main": pa.table({"raw_json": texts(values_of(messages)), **positions(messages)})}
 
 
 def whole(messages: list[Message]) -> Lanes:
-    raw = list(map(Message.value, messages))
+    raw = values_of(messages)
     lines = b"\n".join(raw)
     parsed = pyarrow.json.read_json(
         pa.BufferReader(lines),
@@ -123,7 +132,7 @@ def whole(messages: list[Message]) -> Lanes:
     )
     vault = positions(messages)
     bronze = {name: parsed[name] for name in FANS.names} | vault
-    bronze["kafka_key"] = pa.array(list(map(KEY_TOKENS.__getitem__, map(Message.key, messages))), pa.binary())
+    bronze["kafka_key"] = pa.array(list(map(KEY_TOKENS.__getitem__, keys_of(messages))), pa.binary())
     vault["subject"] = pc.coalesce(parsed["id"], parsed["session"])
     for name, known in FIELD_TOKENS.items():
         vault[name] = parsed[name]
@@ -137,7 +146,7 @@ def whole(messages: list[Message]) -> Lanes:
 
 
 def csv(messages: list[Message]) -> Lanes:
-    bodies = [rest for _, _, rest in map(bytes.partition, map(Message.value, messages), repeat(b"\n"))]
+    bodies = [rest for _, _, rest in map(bytes.partition, values_of(messages), repeat(b"\n"))]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(b"".join(bodies)),
         pyarrow.csv.ReadOptions(use_threads=False, column_names=list(TAKINGS)),
