@@ -25,7 +25,7 @@ var properties = parquet.NewWriterProperties(parquet.WithRootRepetition(parquet.
 const (
 	leastChunkMetadata, mostChunkMetadata = 33, 78
 	statistics                            = 60
-	pageHeaders                           = 200
+	pageHeaders                           = 150
 	stampBytes                            = 1000
 )
 
