@@ -16,7 +16,7 @@ import (
 )
 
 // chunk is one column of the open row group. It encodes and compresses its own
-// pages, at a third of the cost of arrow's column writers, and leaves page
+// pages, with fewer copies than arrow's column writers make, and leaves page
 // headers and metadata to arrow. Its buffers serve one row group after another.
 type chunk struct {
 	column  *schema.Column

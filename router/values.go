@@ -73,7 +73,7 @@ func (r *Router) readValues() {
 
 // isTidyString reports whether a string has something in it, and nothing to trim.
 func isTidyString(sent []byte) bool {
-	return sent[0] == '"' && len(sent) > 2 && cell.IsGraphic(sent[1]) && cell.IsGraphic(sent[len(sent)-2])
+	return sent[0] == '"' && cell.IsTidy(sent[1:len(sent)-1])
 }
 
 // readValue types one field from its JSON.

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -67,19 +65,4 @@ running daemons, and needs no vault key. The exit status is 1 if it finds a faul
 	config.AddFlags(cmd.Flags(), "source", "kafka.brokers", "kafka.topic", "kafka.tls", "kafka.sasl",
 		"store", "vault.url", "schemas", "spool", "loader.overdue_after", "snowflake")
 	return cmd
-}
-
-func printReport(to io.Writer, report fmt.Stringer, asJSON bool) error {
-	if !asJSON {
-		_, err := fmt.Fprint(to, report)
-		return err
-	}
-	return printJSON(to, report)
-}
-
-func printJSON(to io.Writer, value any) error {
-	encoder := json.NewEncoder(to)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }

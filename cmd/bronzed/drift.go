@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,9 +50,7 @@ accept it. It reads only the ledger. The exit status is 1 if there is drift.`,
 				return err
 			}
 			report := survey.Report(minShare, drift.Warehouse{Reaches: lineage.Reaches, Builds: func(c *schemas.Contract) bool {
-				catalog := maps.Clone(setup.Catalog)
-				catalog[c.Name] = c
-				return warehouse.CheckCatalog(catalog) == nil
+				return warehouse.CheckCatalog(setup.Catalog.With(c.Name, c)) == nil
 			}})
 			return cmp.Or(printReport(cmd.OutOrStdout(), report, asJSON), report.Err())
 		},

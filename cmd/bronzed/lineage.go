@@ -41,8 +41,10 @@ is listed, the input decides which rows the table has, or their order.`,
 			if err != nil {
 				return err
 			}
-			all := lineage.Of(setup.Catalog)
-			if err := warehouse.CheckCatalog(setup.Catalog); err != nil {
+			var all *lineage.Graph
+			if err := warehouse.CheckCatalog(setup.Catalog); err == nil {
+				all = lineage.Of(setup.Catalog)
+			} else {
 				setup.Log.Warn("the lineage ends at bronze", "cause", err)
 				all = lineage.With(setup.Catalog, "")
 			}

@@ -3,10 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -59,18 +55,4 @@ func printHealth(to io.Writer, all []provision.Health, asJSON bool) (err error) 
 		err = fmt.Errorf("%d of %d need attention", unwell, len(all))
 	}
 	return err
-}
-
-var controlCharacter = regexp.MustCompile(`\p{Cc}`)
-
-// printRows aligns cells in columns. It escapes control characters, as anyone may have chosen a name.
-func printRows(to io.Writer, rows [][]string) error {
-	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-	for _, cells := range rows {
-		for i, cell := range cells {
-			cells[i] = controlCharacter.ReplaceAllStringFunc(cell, func(c string) string { return strings.Trim(strconv.Quote(c), `"`) })
-		}
-		_, _ = io.WriteString(table, strings.Join(cells, "\t")+"\n") // it buffers, and Flush has the error
-	}
-	return table.Flush()
 }

@@ -4,7 +4,6 @@ package compat
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -147,9 +146,7 @@ func isPrefix(start, whole []string) bool {
 // models adds what silver and gold had of the old contract, and lack in the next.
 func (c *checker) models(catalog schemas.Catalog) {
 	with := func(contract *schemas.Contract) error {
-		changed := maps.Clone(catalog)
-		changed[c.old.Name] = contract
-		return warehouse.CheckCatalog(changed)
+		return warehouse.CheckCatalog(catalog.With(c.old.Name, contract))
 	}
 	if err := with(c.next); err != nil && with(c.old) == nil {
 		for _, need := range strings.Split(err.Error(), "\n")[1:] {

@@ -28,10 +28,12 @@ const (
 func (s *Survey) filledToday(census *schemas.Census) map[string]int64 {
 	filled := maps.Clone(census.Filled)
 	for _, stray := range census.Strays {
-		if field := s.contract.Match(stray.Name).Field; stray.Kind == schemas.Undeclared && field >= 0 {
-			if name := s.contract.Fields[field].Name; filled != nil {
-				filled[name] = min(census.Rows, filled[name]+stray.Rows)
-			}
+		if stray.Kind != schemas.Undeclared || filled == nil {
+			continue
+		}
+		if field := s.contract.Match(stray.Name).Field; field >= 0 {
+			name := s.contract.Fields[field].Name
+			filled[name] = min(census.Rows, filled[name]+stray.Rows)
 		}
 	}
 	return filled

@@ -8,14 +8,17 @@ import (
 
 // Trim drops the space around text, the invisible kinds too.
 func Trim(text []byte) []byte {
-	if n := len(text); n > 0 && IsGraphic(text[0]) && IsGraphic(text[n-1]) {
+	if IsTidy(text) {
 		return text
 	}
 	return bytes.TrimFunc(text, isBlank)
 }
 
-// IsGraphic reports whether b is ASCII, and no kind of space.
-func IsGraphic(b byte) bool { return b-'!' < utf8.RuneSelf-'!' }
+// IsTidy reports whether text starts and ends in ASCII that is no kind of space, and so needs no trimming.
+func IsTidy(text []byte) bool {
+	const graphics = utf8.RuneSelf - '!'
+	return len(text) > 0 && text[0]-'!' < graphics && text[len(text)-1]-'!' < graphics
+}
 
 func isBlank(r rune) bool {
 	switch r {

@@ -137,7 +137,7 @@ func IsToken(value []byte) bool {
 
 // trim is bytes.TrimSpace, at less cost where there is nothing to trim.
 func trim(value []byte) []byte {
-	if n := len(value); n > 0 && cell.IsGraphic(value[0]) && cell.IsGraphic(value[n-1]) {
+	if cell.IsTidy(value) {
 		return value
 	}
 	return bytes.TrimSpace(value)
