@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"bronzed/internal/sandbox/standin"
 )
 
 func TestDiffFollowsApply(t *testing.T) {
@@ -61,7 +63,9 @@ func TestAnErasedFanLeavesTheDataVault(t *testing.T) {
 	wantRows(bob, 1)
 
 	// An erasure that stops short is finished by the next, which is not told of Bob, and has no --events.
+	a.SetFaults(standin.Faults{Stalled: true}) // or on a slow machine the load ends first, and nothing stops short
 	a.expect("erase --yes --events --loader.wait 0s --subject "+bob, 1, "loader.wait above 0")
+	a.SetFaults(standin.Faults{})
 	a.expect("erase --yes --subject "+cy, 0)
 	wantRows(bob, 0)
 	wantRows(cy, 1)
