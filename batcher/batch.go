@@ -12,18 +12,18 @@ import (
 	"bronzed/schemas"
 )
 
-// Reason is why a batch was sealed. Only Size promises that no bronze or vault
+// SealReason is why a batch was sealed. Only SealSize promises that no bronze or vault
 // file is below MinSize.
-type Reason string
+type SealReason string
 
 // The reasons.
 const (
-	Size     Reason = "size"
-	Cap      Reason = "cap" // the batch as a whole is as large as it may get
-	Age      Reason = "age"
-	Revoke   Reason = "revoke"
-	Shutdown Reason = "shutdown"
-	Rewrite  Reason = "rewrite" // its rows are all there are
+	SealSize     SealReason = "size"
+	SealCap      SealReason = "cap" // the batch as a whole is as large as it may get
+	SealAge      SealReason = "age"
+	SealRevoke   SealReason = "revoke"
+	SealShutdown SealReason = "shutdown"
+	SealRewrite  SealReason = "rewrite" // its rows are all there are
 )
 
 // Batch is one range of offsets in each of some partitions, and the files that
@@ -39,8 +39,8 @@ type Batch struct {
 	Census      schemas.Census
 
 	// Set by Seal.
-	Reason Reason
-	Files  []*File
+	SealReason SealReason
+	Files      []*File
 
 	batcher *Batcher
 	lanes   []*lane
@@ -65,9 +65,9 @@ func (b *Batch) Add(rows *schemas.Rows) error {
 		func(i int) error { return b.lanes[i].add(&rows.Lanes[i]) })
 }
 
-// Write puts blocks in files of their own, in a lane that need not be the
+// CopyLane puts blocks in files of their own, in a lane that need not be the
 // contract's: rows that are copied keep the columns that they have.
-func (b *Batch) Write(of schemas.Lane, blocks iter.Seq2[*schemas.Block, error]) error {
+func (b *Batch) CopyLane(of schemas.Lane, blocks iter.Seq2[*schemas.Block, error]) error {
 	format, err := newFormat(of)
 	if err != nil {
 		return fmt.Errorf("derive the Parquet schema of lane %s: %w", of.Name, err)
@@ -104,8 +104,8 @@ func (b *Batch) Cover(next Range) error {
 	return nil
 }
 
-// Full returns the reason to seal the batch for its size, or "".
-func (b *Batch) Full() Reason {
+// DueToSeal returns the reason to seal the batch for its size, or "".
+func (b *Batch) DueToSeal() SealReason {
 	var total int64
 	files, ripe, unripe := 0, false, false
 	for _, l := range b.lanes {
@@ -124,22 +124,22 @@ func (b *Batch) Full() Reason {
 	}
 	switch {
 	case ripe && !unripe:
-		return Size
+		return SealSize
 	case total >= maxBatchBytes || files >= maxBatchFiles:
-		return Cap
+		return SealCap
 	}
 	return ""
 }
 
 // Seal finishes and verifies the files.
-func (b *Batch) Seal(reason Reason) error {
+func (b *Batch) Seal(reason SealReason) error {
 	err := b.eachLane(
 		func(i int) bool { return b.lanes[i].open != nil },
 		func(i int) error { return b.lanes[i].cut() })
 	if err != nil {
 		return err
 	}
-	b.Reason = reason
+	b.SealReason = reason
 	slices.SortFunc(b.Ranges, func(a, b Range) int { return cmp.Compare(a.Partition, b.Partition) })
 	for _, l := range b.lanes {
 		b.Files = append(b.Files, l.finished...)

@@ -57,9 +57,9 @@ func (b *Batcher) rowGroupBytes() int64 {
 	return min(maxRowGroupBytes, max(minRowGroupBytes, (b.opts.MaxSize-b.opts.MinSize)/4))
 }
 
-// RowsBytes is how much to give Batch.Add at a time. Rows are never split, so
+// PortionBytes is how much to give Batch.Add at a time. Rows are never split, so
 // larger portions make file sizes coarser.
-func (b *Batcher) RowsBytes() int { return int(min(1<<20, b.rowGroupBytes()/4)) }
+func (b *Batcher) PortionBytes() int { return int(min(1<<20, b.rowGroupBytes()/4)) }
 
 // Origin is what every row of a batch is stamped with.
 type Origin struct {

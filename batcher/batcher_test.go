@@ -64,7 +64,7 @@ func newRig(t *testing.T, minSize, maxSize int64) *rig {
 	t.Helper()
 	r := &rig{T: t, Rand: rand.New(rand.NewPCG(1, 1)), contract: must(schemas.Parse([]byte(contractYAML)))}
 	r.batcher = must(New(r.contract, Options{SpoolDir: t.TempDir() + "/spool", MinSize: minSize, MaxSize: maxSize, MaxAge: time.Minute}))
-	r.router = must(router.New(r.contract, router.Options{Key: make([]byte, 32), RowsBytes: r.batcher.RowsBytes()}))
+	r.router = must(router.New(r.contract, router.Options{TokenKey: make([]byte, 32), PortionBytes: r.batcher.PortionBytes()}))
 	return r
 }
 
@@ -151,7 +151,7 @@ func TestASecondLibraryReadsWhatWasWritten(t *testing.T) {
 			}
 		}, messages...))
 	}
-	r.check(batch.Seal(Shutdown))
+	r.check(batch.Seal(SealShutdown))
 
 	folders := map[string]string{"rare": "bronze/probe/rare", "usual": "bronze/probe/usual", "vault": "vault/probe", "quarantine": "quarantine/probe"}
 	if len(batch.Files) != len(folders) || batch.Quarantined["missing_field"] != int64(len(want["quarantine"])) {
@@ -178,35 +178,35 @@ func TestFileSizes(t *testing.T) {
 		minSize, maxSize int64
 		rarePercent      int
 		text             func(*rig) string
-		want             Reason
+		want             SealReason
 	}{
-		{"lanes that fill alike", 200e3, 500e3, 50, func(r *rig) string { return r.noise(300) }, Size},
-		{"one lane fills seven times as fast", 200e3, 500e3, 12, func(r *rig) string { return r.noise(300) }, Size},
-		{"rows that compress well", 200e3, 500e3, 30, func(r *rig) string { return strings.Repeat(r.noise(10), 100) }, Size},
-		{"rows of uneven size", 200e3, 500e3, 20, func(r *rig) string { return r.noise(1 << r.IntN(15)) }, Size},
-		{"a narrow range", 400e3, 500e3, 0, func(r *rig) string { return r.noise(300) }, Size},
-		{"small files", 20e3, 50e3, 30, func(r *rig) string { return r.noise(300) }, Size},
-		{"a lane that hardly fills", 20e3, 50e3, -1, func(r *rig) string { return r.noise(300) }, Cap},
+		{"lanes that fill alike", 200e3, 500e3, 50, func(r *rig) string { return r.noise(300) }, SealSize},
+		{"one lane fills seven times as fast", 200e3, 500e3, 12, func(r *rig) string { return r.noise(300) }, SealSize},
+		{"rows that compress well", 200e3, 500e3, 30, func(r *rig) string { return strings.Repeat(r.noise(10), 100) }, SealSize},
+		{"rows of uneven size", 200e3, 500e3, 20, func(r *rig) string { return r.noise(1 << r.IntN(15)) }, SealSize},
+		{"a narrow range", 400e3, 500e3, 0, func(r *rig) string { return r.noise(300) }, SealSize},
+		{"small files", 20e3, 50e3, 30, func(r *rig) string { return r.noise(300) }, SealSize},
+		{"a lane that hardly fills", 20e3, 50e3, -1, func(r *rig) string { return r.noise(300) }, SealCap},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRig(t, tc.minSize, tc.maxSize)
 			batch := r.open()
 			r.check(r.add(batch, nil, "one row in quarantine holds nothing up"))
-			for batch.Full() == "" {
+			for batch.DueToSeal() == "" {
 				kind := "usual"
 				if r.IntN(100) < tc.rarePercent || tc.rarePercent < 0 && r.offset == 1 {
 					kind = "rare"
 				}
 				r.check(r.add(batch, nil, fmt.Sprintf(`{"kind":%q,"text":%q}`, kind, tc.text(r))))
 			}
-			r.check(batch.Seal(batch.Full()))
-			if batch.Reason != tc.want {
-				t.Errorf("sealed by %s, want %s", batch.Reason, tc.want)
+			r.check(batch.Seal(batch.DueToSeal()))
+			if batch.SealReason != tc.want {
+				t.Errorf("sealed by %s, want %s", batch.SealReason, tc.want)
 			}
 			var rows int64
 			for _, f := range batch.Files {
 				rows += f.Rows
-				if f.Bytes > tc.maxSize || f.Bytes < tc.minSize && f.Lane != schemas.QuarantineLane && batch.Reason == Size {
+				if f.Bytes > tc.maxSize || f.Bytes < tc.minSize && f.Lane != schemas.QuarantineLane && batch.SealReason == SealSize {
 					t.Errorf("%s has %d bytes", f.Key, f.Bytes)
 				}
 			}
@@ -246,7 +246,7 @@ func TestAFullDiskNeverGivesASealedBatch(t *testing.T) {
 		if err := r.add(batch, nil, messages...); err != nil {
 			return nil, err
 		}
-		return batch, batch.Seal(Age)
+		return batch, batch.Seal(SealAge)
 	}
 	whole := int(must(write(&fullDisk{room: 1e9})).Files[0].Bytes)
 
@@ -264,7 +264,7 @@ func TestAFullDiskNeverGivesASealedBatch(t *testing.T) {
 func TestAFileThatChangesInTheSpoolFailsToRead(t *testing.T) {
 	r := newRig(t, 1e6, 2e6)
 	batch := r.open()
-	r.check(errors.Join(r.add(batch, nil, `{"text":"a"}`), batch.Seal(Age)))
+	r.check(errors.Join(r.add(batch, nil, `{"text":"a"}`), batch.Seal(SealAge)))
 	f := batch.Files[0]
 	if content := must(io.ReadAll(f.Reader())); fmt.Sprintf("%x", sha256.Sum256(content)) != f.SHA256 {
 		t.Error("the checksum is not the content's")
@@ -279,7 +279,7 @@ func TestAFileThatChangesInTheSpoolFailsToRead(t *testing.T) {
 func TestNothingPersonalIsLeftInTheSpoolOrInStatistics(t *testing.T) {
 	r := newRig(t, 1e6, 2e6)
 	batch := r.open()
-	r.check(errors.Join(r.add(batch, nil, `{"text":"a","email":"ann@mail.example"}`, `{"email":"ann@mail.example"}`), batch.Seal(Age)))
+	r.check(errors.Join(r.add(batch, nil, `{"text":"a","email":"ann@mail.example"}`, `{"email":"ann@mail.example"}`), batch.Seal(SealAge)))
 	spool := r.batcher.opts.SpoolDir
 	if names, mode := must(os.ReadDir(spool)), must(os.Stat(spool)).Mode().Perm(); len(names) > 0 || mode != 0o700 {
 		t.Errorf("the spool has mode %o and holds %v", mode, names)
@@ -295,7 +295,7 @@ func TestNothingPersonalIsLeftInTheSpoolOrInStatistics(t *testing.T) {
 func TestRangesMustJoinUp(t *testing.T) {
 	batch := newRig(t, 1e6, 2e6).open()
 	err := errors.Join(batch.Cover(Range{Partition: 1, Start: 5, End: 7, Records: 2}), batch.Cover(Range{Partition: 0, End: 1}),
-		batch.Cover(Range{Partition: 1, Start: 7, End: 10, Records: 1, LeaderEpoch: 4}), batch.Seal(Age))
+		batch.Cover(Range{Partition: 1, Start: 7, End: 10, Records: 1, LeaderEpoch: 4}), batch.Seal(SealAge))
 	if want := []Range{{End: 1}, {Partition: 1, Start: 5, End: 10, Records: 3, LeaderEpoch: 4}}; err != nil || !reflect.DeepEqual(batch.Ranges, want) {
 		t.Errorf("got %v and %v, want %v", batch.Ranges, err, want)
 	}

@@ -28,7 +28,7 @@ func BenchmarkFanEvents(b *testing.B) {
 		r.Offset, r.Key, r.Value = int64(i), fetched[end-len(r.Key):end], fetched[end:]
 	}
 	batches := must(New(contract, Options{SpoolDir: b.TempDir(), MinSize: 100e6, MaxSize: 250e6}))
-	routing := must(router.New(contract, router.Options{Key: make([]byte, 32), RowsBytes: batches.RowsBytes()}))
+	routing := must(router.New(contract, router.Options{TokenKey: make([]byte, 32), PortionBytes: batches.PortionBytes()}))
 	var written int64
 	for b.Loop() {
 		batch := batches.Open(Origin{}, time.Now())
@@ -38,7 +38,7 @@ func BenchmarkFanEvents(b *testing.B) {
 			}
 			rows.Release()
 		}
-		if err := batch.Seal(Age); err != nil {
+		if err := batch.Seal(SealAge); err != nil {
 			b.Fatal(err)
 		}
 		written = 0

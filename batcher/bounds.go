@@ -12,7 +12,7 @@ import (
 // hasBounds names the columns with statistics, which copy values into the
 // footer. These are what readers skip by, and are never personal.
 func hasBounds(name string) bool {
-	return name == schemas.Partition || name == schemas.Offset || name == schemas.KafkaTimestamp
+	return name == schemas.PartitionColumn || name == schemas.OffsetColumn || name == schemas.KafkaTimestampColumn
 }
 
 // bounds are the statistics of a chunk of integers.

@@ -15,10 +15,10 @@ import (
 	"bronzed/schemas"
 )
 
-// chunk is one column of the open row group. It encodes and compresses its own
+// columnChunk is one column of the open row group. It encodes and compresses its own
 // pages, with fewer copies than arrow's column writers make, and leaves page
 // headers and metadata to arrow. Its buffers serve one row group after another.
-type chunk struct {
+type columnChunk struct {
 	column  *schema.Column
 	scratch *scratch
 	bounds  *bounds // nil if the column has no statistics
@@ -50,7 +50,7 @@ type scratch struct {
 const pageBytes = 160 << 10
 
 // add never splits its rows between pages, so no page starts within a list.
-func (c *chunk) add(block *schemas.Block, index int) {
+func (c *columnChunk) add(block *schemas.Block, index int) {
 	from := &c.scratch.column
 	if c.column.MaxRepetitionLevel() > 0 {
 		from.takeLists(block, index)
@@ -77,14 +77,14 @@ func (c *chunk) add(block *schemas.Block, index int) {
 	}
 }
 
-func (c *chunk) usesDictionary() bool {
+func (c *columnChunk) usesDictionary() bool {
 	return !c.fellBack && c.column.PhysicalType() == parquet.Types.ByteArray
 }
 
 // awaitsText reports whether there have been only NULLs, which can yet go in a page of either kind.
-func (c *chunk) awaitsText() bool { return c.usesDictionary() && len(c.dictionary.entries) == 0 }
+func (c *columnChunk) awaitsText() bool { return c.usesDictionary() && len(c.dictionary.entries) == 0 }
 
-func (c *chunk) closePage() {
+func (c *columnChunk) closePage() {
 	if len(c.defined) == 0 {
 		return
 	}
@@ -103,7 +103,7 @@ func (c *chunk) closePage() {
 	c.defined, c.repeated, c.indices, c.plain = c.defined[:0], c.repeated[:0], c.indices[:0], emptied(c.plain)
 }
 
-func (c *chunk) addPage(body []byte, encoding parquet.Encoding, levels int) {
+func (c *columnChunk) addPage(body []byte, encoding parquet.Encoding, levels int) {
 	s := c.scratch
 	compressed := codec.EncodeLevel(s.compressed, body, 0)
 	c.compressed = append(c.compressed, compressed...)
@@ -119,8 +119,8 @@ func emptied(buffer []byte) []byte {
 	return buffer[:0]
 }
 
-// fill gives every row one string or int64, at a cost that does not grow with the rows.
-func (c *chunk) fill(value any, rows int) error {
+// fillConstant gives every row one string or int64, at a cost that does not grow with the rows.
+func (c *columnChunk) fillConstant(value any, rows int) error {
 	d := &c.dictionary
 	switch v := value.(type) {
 	case string:
@@ -137,7 +137,7 @@ func (c *chunk) fill(value any, rows int) error {
 }
 
 // writeTo writes the chunk, and empties it.
-func (c *chunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataBuilder) error {
+func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataBuilder) error {
 	c.fellBack = c.fellBack || c.awaitsText() // NULLs alone need no dictionary page
 	c.closePage()
 	pager, err := file.NewPageWriter(to, compress.Codecs.Zstd, 0, described, 0, 0, memory.DefaultAllocator, false, nil, nil)

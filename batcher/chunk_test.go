@@ -27,7 +27,7 @@ func (r *rig) writeLabels(labels []string) *file.Reader {
 		}
 		r.check(r.add(batch, nil, messages...))
 	}
-	r.check(batch.Seal(Age))
+	r.check(batch.Seal(SealAge))
 	return must(file.NewParquetReader(bytes.NewReader(must(io.ReadAll(batch.Files[0].Reader())))))
 }
 
@@ -81,7 +81,7 @@ func TestTextSurvivesEachWayOfEncodingIt(t *testing.T) {
 
 func TestEachRowGroupHasTheBoundsOfItsOwnOffsets(t *testing.T) {
 	reader := newRig(t, 1e6, 2e6).writeLabels(make([]string, 20_000))
-	column, first := reader.MetaData().Schema.ColumnIndexByName(schemas.Offset), int64(0)
+	column, first := reader.MetaData().Schema.ColumnIndexByName(schemas.OffsetColumn), int64(0)
 	for g := range reader.NumRowGroups() {
 		group := reader.MetaData().RowGroup(g)
 		stats := must(must(group.ColumnChunk(column)).Statistics()).(*metadata.Int64Statistics)

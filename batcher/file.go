@@ -8,12 +8,12 @@ import (
 
 // File is a finished Parquet file in the spool.
 type File struct {
-	Lane       string
-	Restricted bool
-	Key        string // its final name in its store
-	Rows       int64
-	Bytes      int64
-	SHA256     string
+	Lane    string
+	InVault bool
+	Key     string // its final name in its store
+	Rows    int64
+	Bytes   int64
+	SHA256  string
 
 	sink *sink
 }

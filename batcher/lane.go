@@ -51,13 +51,13 @@ func (l *lane) startFile() error {
 	}
 	b, key := l.batch, l.nextKey()
 	l.open = newFileWriter(l.format, key, sink, map[string]any{
-		schemas.Stream:     b.Origin.Stream,
-		schemas.Revision:   b.Origin.Revision,
-		schemas.Topic:      b.Origin.Topic,
-		schemas.LaneName:   l.Name,
-		schemas.BatchID:    b.ID,
-		schemas.SourceFile: key,
-		schemas.IngestedAt: b.Opened.UnixMicro(),
+		schemas.StreamColumn:     b.Origin.Stream,
+		schemas.RevisionColumn:   b.Origin.Revision,
+		schemas.TopicColumn:      b.Origin.Topic,
+		schemas.LaneColumn:       l.Name,
+		schemas.BatchIDColumn:    b.ID,
+		schemas.SourceFileColumn: key,
+		schemas.IngestedAtColumn: b.Opened.UnixMicro(),
 	})
 	return nil
 }

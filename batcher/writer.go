@@ -22,7 +22,7 @@ type fileWriter struct {
 	stamp map[string]any
 	sink  *sink
 
-	chunks     []chunk // for each column
+	chunks     []columnChunk // for each column
 	footer     *metadata.FileMetaDataBuilder
 	rows       int64
 	groups     int // that are in the sink
@@ -36,7 +36,7 @@ func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileW
 	w := &fileWriter{format: f, key: key, stamp: stamp, sink: to, footer: metadata.NewFileMetadataBuilder(f.parquet, properties, nil)}
 	shared := new(scratch)
 	for i := range f.parquet.NumColumns() {
-		c := chunk{column: f.parquet.Column(i), scratch: shared}
+		c := columnChunk{column: f.parquet.Column(i), scratch: shared}
 		if hasBounds(c.column.Path()) {
 			c.bounds = new(bounds)
 		}
@@ -64,7 +64,7 @@ func (w *fileWriter) closeRowGroup() (err error) {
 	for i := range w.chunks {
 		name, described := w.Schema.Field(i).Name, group.NextColumnChunk()
 		if i >= w.BlockColumns {
-			err = w.chunks[i].fill(w.stamp[name], w.groupRows)
+			err = w.chunks[i].fillConstant(w.stamp[name], w.groupRows)
 		}
 		if err == nil {
 			err = w.chunks[i].writeTo(w.sink, described)
@@ -122,7 +122,7 @@ func (w *fileWriter) finish() (*File, error) {
 		return nil, fmt.Errorf("the footer counts %d rows, but %d were written", reader.NumRows(), w.rows)
 	}
 	return &File{
-		Lane: w.Name, Restricted: w.Restricted, Key: w.key, Rows: w.rows,
+		Lane: w.Name, InVault: w.InVault, Key: w.key, Rows: w.rows,
 		Bytes: w.sink.size, SHA256: hex.EncodeToString(w.sink.hash.Sum(nil)), sink: w.sink,
 	}, nil
 }

@@ -78,7 +78,7 @@ func (s *session) pursueGoal(ctx context.Context, idle bool) error {
 		s.goal.reached = true
 		return errDone
 	case unshipped: // the others may be waiting for our part
-		return s.pipeline.Flush(batcher.Shutdown)
+		return s.pipeline.Flush(batcher.SealShutdown)
 	case time.Since(s.goal.checked) > checkGoalEvery:
 		s.goal.checked = time.Now()
 		if _, err := s.Ledger.Last(ctx); err != nil && ctx.Err() == nil {

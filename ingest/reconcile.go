@@ -145,10 +145,10 @@ func (d *daemon) gapEvent(last *ledger.Entry, topic *topicState) *ledger.Entry {
 }
 
 func (c *Config) keyFingerprint() string {
-	if !c.Contract.HasPII() || c.Routing.Key == nil {
+	if !c.Contract.HasPII() || c.Routing.TokenKey == nil {
 		return ""
 	}
-	return router.Fingerprint(c.Routing.Key)
+	return router.Fingerprint(c.Routing.TokenKey)
 }
 
 func (c *Config) keyDiffers(last *ledger.Entry) bool {

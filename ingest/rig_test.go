@@ -137,7 +137,7 @@ func (r *rig) sendWith(client *kgo.Client, partition int32, words string) {
 func (r *rig) config() ingest.Config {
 	log, l := slog.New(slog.NewTextHandler(r.logFile, nil)), ledger.New(r.stores.Main, source)
 	return ingest.Config{
-		Kafka: r.kafka, Contract: must(schemas.Parse([]byte(contractYAML))), Routing: router.Options{Key: r.key},
+		Kafka: r.kafka, Contract: must(schemas.Parse([]byte(contractYAML))), Routing: router.Options{TokenKey: r.key},
 		Batching: r.batching, Ledger: l, Shipper: ship.New(r.stores, true, l, loader.None{}, log), Log: log,
 	}
 }
@@ -201,7 +201,7 @@ func (r *rig) notes() string {
 		err := lake.EachRow(r.Context(), file, func(row readback.Row) error {
 			notes = append(notes, fmt.Sprintf("%v:%v=%v", row.Values...))
 			return nil
-		}, schemas.Partition, schemas.Offset, "note")
+		}, schemas.PartitionColumn, schemas.OffsetColumn, "note")
 		if err != nil {
 			r.Fatal(err)
 		}

@@ -205,7 +205,7 @@ func TestHeaderNamesThatDifferFromRecordToRecord(t *testing.T) {
 	err := r.lake().EachRow(r.Context(), files[1], func(row readback.Row) error {
 		headers = append(headers, row.Values[0])
 		return nil
-	}, schemas.Headers)
+	}, schemas.HeadersColumn)
 	r.expect("headers", fmt.Sprint(headers, err),
 		`[[{"key":"a","value":"1"}] <nil> [{"key":"b","value":"1"},{"key":"A","value":"1"},{"key":"a","value":"1"}]] <nil>`)
 }

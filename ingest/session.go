@@ -95,9 +95,9 @@ func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err 
 	var watching sync.WaitGroup
 	watching.Go(func() { s.watch(reading) })
 	s.poll(reading)
-	cause, reason := context.Cause(reading), batcher.Revoke
+	cause, reason := context.Cause(reading), batcher.SealRevoke
 	if errors.Is(cause, errDone) {
-		cause, reason = nil, batcher.Shutdown
+		cause, reason = nil, batcher.SealShutdown
 	}
 	if err := s.flush(reason); err != nil {
 		cause = err
@@ -199,7 +199,7 @@ func (s *session) revoke(_ context.Context, _ *kgo.Client, revoked map[string][]
 		delete(s.owned, partition)
 	}
 	if len(partitions) > 0 {
-		_ = s.pipeline.Flush(batcher.Revoke) // a failed pipeline ends the session by itself
+		_ = s.pipeline.Flush(batcher.SealRevoke) // a failed pipeline ends the session by itself
 		s.meter.own(s.owned)
 	}
 }
@@ -212,7 +212,7 @@ func (s *session) lose(_ context.Context, _ *kgo.Client, lost map[string][]int32
 	}
 }
 
-func (s *session) flush(reason batcher.Reason) error {
+func (s *session) flush(reason batcher.SealReason) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pipeline.Flush(reason)

@@ -13,7 +13,7 @@ import (
 
 func benchmarkRoute(b *testing.B, source string, records []router.Record) {
 	b.Helper()
-	r, err := router.New(contract(b, source), router.Options{Key: testKey})
+	r, err := router.New(contract(b, source), router.Options{TokenKey: testKey})
 	if err != nil {
 		b.Fatal(err)
 	}

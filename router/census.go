@@ -140,7 +140,7 @@ func (r *Router) stray(key strayKey) *schemas.Stray {
 			s.Field = r.contract.Fields[key.field].Name
 		}
 		if key.kind == schemas.WrongType || key.kind == schemas.Missing {
-			s.Under = r.contract.Definition(key.kind, key.field)
+			s.RuleChecksum = r.contract.RuleChecksum(key.kind, key.field)
 		}
 		r.tally.strays[key] = s
 	}

@@ -37,7 +37,7 @@ func censusOf(t *testing.T, r *router.Router, messages iter.Seq[string]) (census
 
 func newRouter(t *testing.T, source string) *router.Router {
 	t.Helper()
-	r, err := router.New(contract(t, source), router.Options{Key: testKey})
+	r, err := router.New(contract(t, source), router.Options{TokenKey: testKey})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ func (r *Router) routeDump(dialect *schemas.Dialect) *reject.Fault {
 	if fault != nil {
 		return fault
 	}
-	if evidence := r.record.Evidence; evidence != nil {
+	if evidence := r.record.Styles; evidence != nil {
 		d.Styles = evidence.styles
 	}
 	r.styles = d.Styles
@@ -29,7 +29,7 @@ func (r *Router) routeDump(dialect *schemas.Dialect) *reject.Fault {
 		}
 		if fault != nil {
 			if described == nil {
-				described = d.Dialect()
+				described = d.LearntJSON()
 			}
 			payload, header := d.Original(row)
 			r.addQuarantined(onLine(row.Line, *fault), payload, header, described)

@@ -139,8 +139,8 @@ func TestADumpThatCannotBeReadIsQuarantinedWhole(t *testing.T) {
 		strings.TrimSpace(header) + strings.Repeat(",x", 16384):    "too_many_columns",
 	} {
 		r := routeOne(t, "box_office", dump)
-		equal(t, fmt.Sprintf("%.60q", dump), r.text(schemas.Reason), want)
-		equal(t, "the payload is the message", r.text(schemas.Payload) == dump, true)
+		equal(t, fmt.Sprintf("%.60q", dump), r.text(schemas.ReasonColumn), want)
+		equal(t, "the payload is the message", r.text(schemas.PayloadColumn) == dump, true)
 	}
 }
 
@@ -150,10 +150,10 @@ func TestQuarantinedRowKeepsItsOriginalBytes(t *testing.T) {
 	for name, e := range map[string]encoding.Encoding{"utf-8": unicode.UTF8, "windows-1252": charmap.Windows1252, "utf-16le": utf16} {
 		rows := route(t, "box_office", encode(t, e, "Übersicht\r\n"+head+"\r\nÄ;tt1;1,5;EUR;14.03.2026\r\n"+bad+"\r\n"+bad))
 		for i, r := range rows[1:] {
-			equal(t, "payload", r.text(schemas.Payload), encode(t, e, bad))
-			equal(t, "header", r.text(schemas.CSVHeader), encode(t, e, head))
-			equal(t, "place", r.text(schemas.Row)+" "+r.text(schemas.Detail), fmt.Sprintf("%d line %d: local_gross is not a number", 1+i, 4+2*i))
-			equal(t, "dialect", r.text(schemas.CSVDialect),
+			equal(t, "payload", r.text(schemas.PayloadColumn), encode(t, e, bad))
+			equal(t, "header", r.text(schemas.CSVHeaderColumn), encode(t, e, head))
+			equal(t, "place", r.text(schemas.RowColumn)+" "+r.text(schemas.DetailColumn), fmt.Sprintf("%d line %d: local_gross is not a number", 1+i, 4+2*i))
+			equal(t, "dialect", r.text(schemas.CSVDialectColumn),
 				`{"encoding":"`+name+`","separator":";","decimal":{"local_gross":"comma"},"dates":{"show_date":"dmy"}}`)
 		}
 		equal(t, "rows", len(rows), 3)
@@ -264,17 +264,17 @@ func TestAContractCanFixTheDialect(t *testing.T) {
 
 func TestRawJSONHasTheCellsAsTyped(t *testing.T) {
 	r := routeOne(t, "marketing_spend", "Title ID;;Budget;Budget\n tt1 ;\"a \"\"b\"\"\n\\\";1.000,50 $;1.000,50 $\n")
-	equal(t, "raw_json", r.text(schemas.RawJSON), `{"Title ID":" tt1 ","#2":"a \"b\"\n\\","Budget":"1.000,50 $","Budget#2":"1.000,50 $"}`)
+	equal(t, "raw_json", r.text(schemas.RawJSONColumn), `{"Title ID":" tt1 ","#2":"a \"b\"\n\\","Budget":"1.000,50 $","Budget#2":"1.000,50 $"}`)
 	equal(t, "two columns that differ", summary(route(t, "marketing_spend", "title_id,budget,budget\ntt1,1,2\n")), "!invalid_field")
 }
 
 func TestAContractWithoutFieldsCopiesADump(t *testing.T) {
-	equal(t, "rows", summary(route(t, "{name: copy, format: csv}", "a;b\n1,5;2\n"), schemas.RawJSON), `{"a":"1,5","b":"2"}`)
+	equal(t, "rows", summary(route(t, "{name: copy, format: csv}", "a;b\n1,5;2\n"), schemas.RawJSONColumn), `{"a":"1,5","b":"2"}`)
 }
 
 func TestALargeDumpComesInPortions(t *testing.T) {
 	c := contract(t, "box_office")
-	r, err := router.New(c, router.Options{RowsBytes: 10_000})
+	r, err := router.New(c, router.Options{PortionBytes: 10_000})
 	if err != nil {
 		t.Fatal(err)
 	}

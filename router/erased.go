@@ -10,9 +10,9 @@ import (
 	"bronzed/schemas"
 )
 
-// Erased is the people whose earlier records must leave nothing personal. It
+// ErasureList is the people whose earlier records must leave nothing personal. It
 // knows them only by marks: salted hashes of their ids and contact details.
-type Erased struct {
+type ErasureList struct {
 	salt   []byte
 	marks  map[string]horizon
 	latest time.Time
@@ -26,12 +26,14 @@ type horizon struct {
 // Always covers a person's records whatever their timestamps.
 var Always = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
 
-// NewErased returns a list with nobody on it.
-func NewErased(salt []byte) *Erased { return &Erased{salt: salt, marks: map[string]horizon{}} }
+// NewErasureList returns a list with nobody on it.
+func NewErasureList(salt []byte) *ErasureList {
+	return &ErasureList{salt: salt, marks: map[string]horizon{}}
+}
 
 // Add covers the records, up to a time, that have one of the marks. With events,
 // they leave no bronze row either. It must not be called while the list is in use.
-func (e *Erased) Add(marks []string, until time.Time, events bool) {
+func (e *ErasureList) Add(marks []string, until time.Time, events bool) {
 	for _, mark := range marks {
 		h := e.marks[mark]
 		if h.personal = later(h.personal, until); events {
@@ -42,13 +44,13 @@ func (e *Erased) Add(marks []string, until time.Time, events bool) {
 	e.latest = later(e.latest, until)
 }
 
-// Timeless returns a list that covers the same people's records of any time. A
+// ForAllTime returns a list that covers the same people's records of any time. A
 // dump's date says when it was made, not when what is in it happened. E may be nil.
-func (e *Erased) Timeless() *Erased {
+func (e *ErasureList) ForAllTime() *ErasureList {
 	if e == nil {
 		return nil
 	}
-	timeless := NewErased(e.salt)
+	timeless := NewErasureList(e.salt)
 	for mark, h := range e.marks {
 		timeless.Add([]string{mark}, Always, !h.events.IsZero())
 	}
@@ -68,9 +70,9 @@ type Erasure struct {
 	Events   bool // its bronze row too
 }
 
-// Matcher tells whose a row is. It is not safe for concurrent use.
-type Matcher struct {
-	erased   *Erased
+// ErasureMatcher tells whose a row is. It is not safe for concurrent use.
+type ErasureMatcher struct {
+	erased   *ErasureList
 	contract *schemas.Contract
 	hasher   *pii.Tokeniser
 	finder   pii.Finder
@@ -79,27 +81,27 @@ type Matcher struct {
 	text, token []byte
 }
 
-// NewMatcher returns a Matcher for a source.
-func NewMatcher(c *schemas.Contract, erased *Erased) *Matcher {
-	return &Matcher{erased: erased, contract: c, hasher: pii.NewTokeniser(erased.salt), idField: c.FieldIndex(c.IDField())}
+// NewErasureMatcher returns one for a source.
+func NewErasureMatcher(c *schemas.Contract, erased *ErasureList) *ErasureMatcher {
+	return &ErasureMatcher{erased: erased, contract: c, hasher: pii.NewTokeniser(erased.salt), idField: c.FieldIndex(c.IDField())}
 }
 
 // IDMark returns the mark of a person's id, which no contact detail shares.
-func (m *Matcher) IDMark(id []byte) string {
+func (m *ErasureMatcher) IDMark(id []byte) string {
 	m.text = append(append(m.text[:0], "id\x00"...), bytes.TrimSpace(id)...)
-	return m.hash(m.text, schemas.Text)
+	return m.hash(m.text, schemas.PIIText)
 }
 
 // ContactMark returns the mark of an e-mail address, a phone number, or the token of either.
-func (m *Matcher) ContactMark(kind schemas.PII, value []byte) string {
+func (m *ErasureMatcher) ContactMark(kind schemas.PII, value []byte) string {
 	if pii.IsToken(value) {
-		kind = schemas.Text
+		kind = schemas.PIIText
 	}
 	return m.hash(value, kind)
 }
 
 // ContactMarks returns the marks of a field's token, and of its original if that is known.
-func (m *Matcher) ContactMarks(kind schemas.PII, token, original []byte) []string {
+func (m *ErasureMatcher) ContactMarks(kind schemas.PII, token, original []byte) []string {
 	switch {
 	case original == nil:
 		return []string{m.ContactMark(kind, token)}
@@ -110,28 +112,28 @@ func (m *Matcher) ContactMarks(kind schemas.PII, token, original []byte) []strin
 }
 
 // KeyMarks returns what a Kafka key may stand for, in a record that shows no id.
-func (m *Matcher) KeyMarks(key []byte) []string {
+func (m *ErasureMatcher) KeyMarks(key []byte) []string {
 	return append(m.plainKeyMarks(key), m.marksInFramedKey(key)...)
 }
 
-func (m *Matcher) plainKeyMarks(key []byte) []string {
+func (m *ErasureMatcher) plainKeyMarks(key []byte) []string {
 	if key = bytes.Trim(key, `"`); len(key) == 0 {
 		return nil
 	}
-	marks := []string{m.ContactMark(schemas.Email, key), m.ContactMark(schemas.Phone, key)}
+	marks := []string{m.ContactMark(schemas.PIIEmail, key), m.ContactMark(schemas.PIIPhone, key)}
 	if c := m.contract; m.idField >= 0 && (c.Key == "" || c.Key == c.IDField()) {
 		marks = append(marks, m.IDMark(key))
 	}
 	return marks
 }
 
-func (m *Matcher) hash(value []byte, kind schemas.PII) string {
+func (m *ErasureMatcher) hash(value []byte, kind schemas.PII) string {
 	m.token = m.hasher.Append(m.token[:0], value, kind)
 	return string(m.token[bytes.LastIndexByte(m.token, '_')+1:])
 }
 
-// Of says what must go of a record that was sent at a time, and has one of the marks.
-func (m *Matcher) Of(sent time.Time, marks ...string) (e Erasure) {
+// Judge says what must go of a record that was sent at a time, and has one of the marks.
+func (m *ErasureMatcher) Judge(sent time.Time, marks ...string) (e Erasure) {
 	for _, mark := range marks {
 		if h, found := m.erased.marks[mark]; found {
 			e.Personal = e.Personal || !sent.After(h.personal)
@@ -149,10 +151,10 @@ func (r *Router) erasureOfRow(edits []scan.Edit) Erasure {
 		return Erasure{}
 	}
 	if id := m.idField; id >= 0 && r.values[id].present {
-		return m.Of(sent, m.IDMark(r.values[id].bytes), m.IDMark(r.original(id, edits)))
+		return m.Judge(sent, m.IDMark(r.values[id].bytes), m.IDMark(r.original(id, edits)))
 	}
 	if r.isTombstone() {
-		return m.Of(sent, m.KeyMarks(r.record.Key)...)
+		return m.Judge(sent, m.KeyMarks(r.record.Key)...)
 	}
 	var marks []string
 	for _, field := range r.personal {
@@ -160,7 +162,7 @@ func (r *Router) erasureOfRow(edits []scan.Edit) Erasure {
 			marks = append(marks, m.ContactMarks(f.PII, r.values[field].bytes, r.original(field, edits))...)
 		}
 	}
-	return m.Of(sent, marks...)
+	return m.Judge(sent, marks...)
 }
 
 // ErasedReason is that of a quarantine row which stands for an erased one. It
@@ -178,9 +180,9 @@ func AppendErased(block *schemas.Block, partition int32, offset int64, number in
 	envelope.put(block, &Record{Partition: partition, Offset: offset}, number, nil, nil)
 }
 
-// Hide returns a value as bronze has it: a token if it is of a personal kind,
+// Tokenise returns a value as bronze has it: a token if it is of a personal kind,
 // and else with tokens for any addresses and numbers in it.
-func (r *Router) Hide(value string, kind schemas.PII) string {
+func (r *Router) Tokenise(value string, kind schemas.PII) string {
 	if r.tokens == nil {
 		return value
 	}

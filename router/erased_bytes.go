@@ -19,9 +19,9 @@ var (
 	jsonMember  = regexp.MustCompile(`"([^"]{1,100})"\s*:\s*(?:"([^"]*)"|([\w.-]+))`)
 )
 
-// OfQuarantined searches bytes that may be in no format at all: anywhere for an
+// JudgeQuarantined searches bytes that may be in no format at all: anywhere for an
 // address or a number, and for an id under its own name, or failing that as the key.
-func (m *Matcher) OfQuarantined(sent time.Time, payload, csvHeader, key, headers []byte) Erasure {
+func (m *ErasureMatcher) JudgeQuarantined(sent time.Time, payload, csvHeader, key, headers []byte) Erasure {
 	if sent.After(m.erased.latest) {
 		return Erasure{}
 	}
@@ -32,13 +32,13 @@ func (m *Matcher) OfQuarantined(sent time.Time, payload, csvHeader, key, headers
 	if len(marks) == 0 {
 		marks = m.KeyMarks(key)
 	}
-	return m.Of(sent, slices.Concat(marks, inBinary, m.contactMarksIn(key, headers, payload))...)
+	return m.Judge(sent, slices.Concat(marks, inBinary, m.contactMarksIn(key, headers, payload))...)
 }
 
 // Mentions reports whether text has the address or number of anyone on the list.
-func (m *Matcher) Mentions(text []byte) bool { return len(m.contactMarksIn(text)) > 0 }
+func (m *ErasureMatcher) Mentions(text []byte) bool { return len(m.contactMarksIn(text)) > 0 }
 
-func (m *Matcher) contactMarksIn(texts ...[]byte) (marks []string) {
+func (m *ErasureMatcher) contactMarksIn(texts ...[]byte) (marks []string) {
 	for _, text := range texts {
 		if marks = m.appendContactMarks(marks, text); bytes.IndexByte(text, '\\') >= 0 {
 			marks = m.appendContactMarks(marks, unescapeLeniently(text))
@@ -47,7 +47,7 @@ func (m *Matcher) contactMarksIn(texts ...[]byte) (marks []string) {
 	return marks
 }
 
-func (m *Matcher) appendContactMarks(marks []string, text []byte) []string {
+func (m *ErasureMatcher) appendContactMarks(marks []string, text []byte) []string {
 	add := func(kind schemas.PII, value []byte) {
 		if mark := m.ContactMark(kind, value); !m.erased.marks[mark].personal.IsZero() {
 			marks = append(marks, mark)
@@ -57,15 +57,15 @@ func (m *Matcher) appendContactMarks(marks []string, text []byte) []string {
 		add(found.Kind, found.Value)
 	}
 	for _, digits := range digitRun.FindAll(text, -1) {
-		add(schemas.Phone, digits)
+		add(schemas.PIIPhone, digits)
 	}
 	for _, token := range tokenInText.FindAll(text, -1) {
-		add(schemas.Text, token)
+		add(schemas.PIIText, token)
 	}
 	// A field may hold what the finder takes for no address, such as ann@localhost.
 	for piece := range bytes.FieldsFuncSeq(text, isDelimiter) {
 		if bytes.IndexByte(piece, '@') >= 0 {
-			add(schemas.Email, piece)
+			add(schemas.PIIEmail, piece)
 		}
 	}
 	return marks
@@ -79,7 +79,7 @@ func unescapeLeniently(text []byte) []byte {
 	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte { return scan.Unescape(nil, escape) })
 }
 
-func (m *Matcher) idMarksIn(payload, csvHeader []byte) (marks []string) {
+func (m *ErasureMatcher) idMarksIn(payload, csvHeader []byte) (marks []string) {
 	if m.idField < 0 {
 		return nil
 	}

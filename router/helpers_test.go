@@ -49,13 +49,13 @@ func (r row) text(column string) string {
 }
 
 func position(columns map[string]any) [2]int64 {
-	return [2]int64{columns[schemas.Offset].(int64), columns[schemas.Row].(int64)}
+	return [2]int64{columns[schemas.OffsetColumn].(int64), columns[schemas.RowColumn].(int64)}
 }
 
 func routeWith(t testing.TB, c *schemas.Contract, opts router.Options, records ...router.Record) []row {
 	t.Helper()
-	if opts.Key == nil {
-		opts.Key = testKey
+	if opts.TokenKey == nil {
+		opts.TokenKey = testKey
 	}
 	r, err := router.New(c, opts)
 	if err != nil {
@@ -111,7 +111,7 @@ func summary(rows []row, columns ...string) string {
 	var parts []string
 	for _, r := range rows {
 		if r.lane == schemas.QuarantineLane {
-			parts = append(parts, "!"+r.text(schemas.Reason))
+			parts = append(parts, "!"+r.text(schemas.ReasonColumn))
 			continue
 		}
 		var values []string
@@ -140,15 +140,15 @@ func restore(t testing.TB, r row) router.Record {
 		b, _ := value.([]byte)
 		return b
 	}
-	record, envelope := router.Record{Value: bytesOf(r.columns[schemas.RawJSON])}, r.columns
+	record, envelope := router.Record{Value: bytesOf(r.columns[schemas.RawJSONColumn])}, r.columns
 	var err error
 	if r.vault != nil {
 		envelope = r.vault
-		record.Value, err = router.Restore(record.Value, bytesOf(r.vault[schemas.Edits]),
+		record.Value, err = router.RestoreJSON(record.Value, bytesOf(r.vault[schemas.EditsColumn]),
 			func(name string) []byte { return bytesOf(r.vault[name]) })
 	}
-	if record.Key = bytesOf(envelope[schemas.Key]); err == nil {
-		record.Headers, err = router.ParseHeaders(bytesOf(envelope[schemas.Headers]))
+	if record.Key = bytesOf(envelope[schemas.KeyColumn]); err == nil {
+		record.Headers, err = router.ParseHeaders(bytesOf(envelope[schemas.HeadersColumn]))
 	}
 	if err != nil {
 		t.Fatalf("restore: %v", err)

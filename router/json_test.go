@@ -59,7 +59,7 @@ func TestTypedColumns(t *testing.T) {
 		for sent, want := range cases {
 			r := routeOne(t, everyType, fmt.Sprintf(`{%q: %s}`, field, sent))
 			got := r.text(field)
-			if r.text(schemas.Problems) == "["+field+"]" && got == null {
+			if r.text(schemas.ProblemsColumn) == "["+field+"]" && got == null {
 				got = problem
 			}
 			equal(t, field+" from "+sent, got, want)
@@ -81,7 +81,7 @@ func TestWhichKeyFillsAColumn(t *testing.T) {
 		{"equal claims that differ are a problem", `{"Text":"a","TEXT":"b"}`, "<nil> [text]"},
 		{"a nested key fills nothing", `{"inner":{"text":"a"}}`, "<nil> <nil>"},
 	} {
-		equal(t, tc.name, summary(route(t, everyType, tc.sent), "text", schemas.Problems), tc.want)
+		equal(t, tc.name, summary(route(t, everyType, tc.sent), "text", schemas.ProblemsColumn), tc.want)
 	}
 }
 
@@ -105,8 +105,8 @@ func TestQuarantineKeepsTheMessageAndNamesTheCause(t *testing.T) {
 	} {
 		r := routeOne(t, "fan_interactions", tc.sent)
 		equal(t, tc.sent, summary([]row{r}), "!"+tc.reason)
-		equal(t, "payload", r.text(schemas.Payload), tc.sent)
-		if detail := r.text(schemas.Detail); !strings.Contains(detail, tc.detail) || strings.Contains(detail, "mail.example") {
+		equal(t, "payload", r.text(schemas.PayloadColumn), tc.sent)
+		if detail := r.text(schemas.DetailColumn); !strings.Contains(detail, tc.detail) || strings.Contains(detail, "mail.example") {
 			t.Errorf("%s: the detail is %q, want %q in it and nothing personal", tc.sent, detail, tc.detail)
 		}
 	}
@@ -140,7 +140,7 @@ func TestTombstoneIsARow(t *testing.T) {
 		"tt1": "tt1 true <nil> <nil>", `"tt1"`: "tt1 true <nil> <nil>", "": "<nil> true <nil> <nil>", "\xff": "<nil> true <nil> [imdb_id]",
 	} {
 		rows := routeWith(t, contract(t, "title_metadata"), router.Options{}, router.Record{Key: []byte(key)})
-		equal(t, "key "+key, summary(rows, "imdb_id", schemas.Tombstone, schemas.RawJSON, schemas.Problems), want)
+		equal(t, "key "+key, summary(rows, "imdb_id", schemas.TombstoneColumn, schemas.RawJSONColumn, schemas.ProblemsColumn), want)
 	}
 }
 
@@ -152,7 +152,7 @@ func TestNoRecordLeavesATraceOnTheNext(t *testing.T) {
 		router.Record{Offset: 2, Value: []byte(`{"event_time":1773482400}`)},
 		router.Record{Offset: 3, Value: []byte(full)},
 		router.Record{Offset: 4, Key: []byte("k")})
-	equal(t, "the bare event", summary(rows[2:3], "id", "email", schemas.Problems, schemas.Key, schemas.Headers), "<nil> <nil> <nil> <nil> <nil>")
+	equal(t, "the bare event", summary(rows[2:3], "id", "email", schemas.ProblemsColumn, schemas.KeyColumn, schemas.HeadersColumn), "<nil> <nil> <nil> <nil> <nil>")
 	equal(t, "it needs no vault row", rows[2].vault == nil, true)
-	equal(t, "the tombstone's vault row", fmt.Sprintf("%v %v %s", rows[4].vault["email"], rows[4].vault[schemas.Subject], rows[4].vault[schemas.Key]), "<nil> <nil> k")
+	equal(t, "the tombstone's vault row", fmt.Sprintf("%v %v %s", rows[4].vault["email"], rows[4].vault[schemas.SubjectColumn], rows[4].vault[schemas.KeyColumn]), "<nil> <nil> k")
 }

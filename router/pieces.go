@@ -26,13 +26,13 @@ func (r *Router) CutDump(record Record, past int) (at int, preamble []byte, err 
 	return at, preamble, nil
 }
 
-// Evidence is how the columns of a CSV file are written. The zero value knows nothing.
-type Evidence struct {
+// DumpStyles is how the columns of a CSV file are written. The zero value knows nothing.
+type DumpStyles struct {
 	styles []dump.Style
 }
 
-// Weigh adds what one piece of the file shows.
-func (r *Router) Weigh(piece Record, into *Evidence) error {
+// LearnStyles adds what one piece of the file shows.
+func (r *Router) LearnStyles(piece Record, into *DumpStyles) error {
 	d, err := r.openDump(piece)
 	switch {
 	case err != nil:

@@ -48,7 +48,7 @@ func TestPersonalKeysBecomeTokens(t *testing.T) {
 		`"email":"` + tokenOf("x") + `@mail.example"`: `"email":"«` + tokenOf("x") + `@mail.example»"`,
 	} {
 		r := routeOne(t, "fan_interactions", fanEvent(sent))
-		equal(t, sent, r.text(schemas.RawJSON), fanEvent(withTokens(want)))
+		equal(t, sent, r.text(schemas.RawJSONColumn), fanEvent(withTokens(want)))
 		equal(t, "restored", string(restore(t, r).Value), fanEvent(sent))
 	}
 }
@@ -92,7 +92,7 @@ func TestFreeText(t *testing.T) {
 			t.Fatal(err)
 		}
 		r := routeOne(t, "fan_interactions", fanEvent(`"review":`+strings.TrimSpace(quoted.String())))
-		equal(t, sent, r.text(schemas.RawJSON), fanEvent(`"review":"`+withTokens(want)+`"`))
+		equal(t, sent, r.text(schemas.RawJSONColumn), fanEvent(`"review":"`+withTokens(want)+`"`))
 		equal(t, sent+" has a vault row", r.vault != nil, sent != want)
 	}
 }
@@ -111,12 +111,12 @@ func TestATokenDependsOnNothingThatCameBefore(t *testing.T) {
 
 func TestVaultRow(t *testing.T) {
 	r := routeOne(t, "fan_interactions", "\ufeff"+fanEvent(`"session":"s1","Email":"Ann@mail.example","phone":155,"ip":"\u0031","preference":"b@c.example"`))
-	equal(t, "originals", fmt.Sprintf("%v %v %v %v", r.vault["email"], r.vault["phone"], r.vault["ip"], r.vault[schemas.Subject]), "Ann@mail.example 155 1 s1")
-	equal(t, "edits", r.vault[schemas.Edits], any("[[0,0,\"\ufeff\"],"+`[61,"email"],[116,47,"155"],[170,45,"\\u0031"],[231,45,"b@c.example"]]`))
+	equal(t, "originals", fmt.Sprintf("%v %v %v %v", r.vault["email"], r.vault["phone"], r.vault["ip"], r.vault[schemas.SubjectColumn]), "Ann@mail.example 155 1 s1")
+	equal(t, "edits", r.vault[schemas.EditsColumn], any("[[0,0,\"\ufeff\"],"+`[61,"email"],[116,47,"155"],[170,45,"\\u0031"],[231,45,"b@c.example"]]`))
 	equal(t, "typed columns", summary([]row{r}, "email", "phone", "preference"), withTokens("«ann@mail.example» «155» «b@c.example»"))
 
 	r = routeOne(t, "fan_interactions", fanEvent(`"session":"s1","id":"f1","ip":"x"`))
-	equal(t, "the id comes before the session", r.vault[schemas.Subject], any("f1"))
+	equal(t, "the id comes before the session", r.vault[schemas.SubjectColumn], any("f1"))
 }
 
 func TestKeyAndHeaders(t *testing.T) {
@@ -125,8 +125,8 @@ func TestKeyAndHeaders(t *testing.T) {
 		{Key: "traceparent"}, {Key: "\xff", Value: []byte("\xfe")},
 	}}
 	r := routeWith(t, contract(t, "fan_interactions"), router.Options{}, record)[0]
-	equal(t, "key", r.text(schemas.Key), tokenOf("ann@mail.example"))
-	equal(t, "headers", r.text(schemas.Headers), withTokens(`[{"key":"Traceparent","value":"for «ann@mail.example»"},{"key":"traceparent","value":null}]`))
+	equal(t, "key", r.text(schemas.KeyColumn), tokenOf("ann@mail.example"))
+	equal(t, "headers", r.text(schemas.HeadersColumn), withTokens(`[{"key":"Traceparent","value":"for «ann@mail.example»"},{"key":"traceparent","value":null}]`))
 	equal(t, "restored", fmt.Sprintf("%#v", restore(t, r)), fmt.Sprintf("%#v", record))
 
 	record.Value = []byte(`{"imdb_id":"tt1","director":"ann@mail.example"}`)
@@ -147,12 +147,12 @@ fields:
 
 func TestUndeclaredFieldsCanAllBeTokenised(t *testing.T) {
 	r := routeOne(t, subscribers+"pii: {tokenise_undeclared: true}", `{"plan":"a","email":"e","street":"1 Elm St","geo":{"lat":1},"none":null}`)
-	equal(t, "raw_json", r.text(schemas.RawJSON), withTokens(`{"plan":"a","email":"«e»","street":"«1 Elm St»","geo":"«{"lat":1}»","none":null}`))
+	equal(t, "raw_json", r.text(schemas.RawJSONColumn), withTokens(`{"plan":"a","email":"«e»","street":"«1 Elm St»","geo":"«{"lat":1}»","none":null}`))
 }
 
 func TestCSVSourceWithPII(t *testing.T) {
 	r := routeOne(t, subscribers, "Plan;E-Mail;Name;Note;Name\nbasic; Ann@mail.example;\"A \"\"N\"\"\";ring +44 7700 900456;\n")
-	equal(t, "raw_json", r.text(schemas.RawJSON),
+	equal(t, "raw_json", r.text(schemas.RawJSONColumn),
 		withTokens(`{"Plan":"basic","E-Mail":"«ann@mail.example»","Name":"«A "N"»","Note":"ring «447700900456»","Name#2":""}`))
 	equal(t, "restored", string(restore(t, r).Value),
 		`{"Plan":"basic","E-Mail":" Ann@mail.example","Name":"A \"N\"","Note":"ring +44 7700 900456","Name#2":""}`)
@@ -172,13 +172,13 @@ func TestCSVSourceWithPIINeedsItsHeader(t *testing.T) {
 	} {
 		rows := route(t, subscribers, dump)
 		equal(t, dump, summary(rows, "plan"), want)
-		equal(t, "the name is in bronze", strings.Contains(summary(rows, schemas.RawJSON), "Ann"), false)
+		equal(t, "the name is in bronze", strings.Contains(summary(rows, schemas.RawJSONColumn), "Ann"), false)
 	}
 }
 
 func TestTombstoneKeyIsTokenised(t *testing.T) {
 	r := routeWith(t, contract(t, subscribers), router.Options{}, router.Record{Key: []byte("ANN@mail.example")})[0]
-	equal(t, "key and key field", summary([]row{r}, schemas.Key, "email"), withTokens("«ann@mail.example» «ann@mail.example»"))
+	equal(t, "key and key field", summary([]row{r}, schemas.KeyColumn, "email"), withTokens("«ann@mail.example» «ann@mail.example»"))
 	equal(t, "restored", fmt.Sprintf("%s %v", restore(t, r).Key, restore(t, r).Value == nil), "ANN@mail.example true")
 }
 
@@ -190,7 +190,7 @@ func TestSourceWithPIINeedsAKey(t *testing.T) {
 
 func TestRestoreRefusesEditsThatDoNotFit(t *testing.T) {
 	for _, edits := range []string{`{`, `[[1]]`, `[[0,99,"x"]]`, `[[-1,0,"x"]]`, `[[1,0,"x"],[0,0,"y"]]`, `[[0,"gone"]]`, `[["a","b","c"]]`} {
-		if _, err := router.Restore([]byte("{}"), []byte(edits), func(string) []byte { return nil }); err == nil {
+		if _, err := router.RestoreJSON([]byte("{}"), []byte(edits), func(string) []byte { return nil }); err == nil {
 			t.Errorf("%s was accepted", edits)
 		}
 	}

@@ -27,8 +27,8 @@ func checkInvariants(t *testing.T, c *schemas.Contract, record router.Record) []
 		t.Fatalf("%q gave no row", record.Value)
 	}
 	for i, r := range rows {
-		if r.columns[schemas.Row] != int64(i) {
-			t.Fatalf("%q: row %d is numbered %v", record.Value, i, r.columns[schemas.Row])
+		if r.columns[schemas.RowColumn] != int64(i) {
+			t.Fatalf("%q: row %d is numbered %v", record.Value, i, r.columns[schemas.RowColumn])
 		}
 		for name, value := range r.columns {
 			if text, ok := value.(string); ok && !utf8.ValidString(text) {
@@ -36,16 +36,16 @@ func checkInvariants(t *testing.T, c *schemas.Contract, record router.Record) []
 			}
 		}
 		if r.lane == schemas.QuarantineLane {
-			if payload, _ := r.columns[schemas.Payload].([]byte); !bytes.Contains(record.Value, payload) || r.vault != nil {
+			if payload, _ := r.columns[schemas.PayloadColumn].([]byte); !bytes.Contains(record.Value, payload) || r.vault != nil {
 				t.Fatalf("%q was quarantined as %q, with vault row %v", record.Value, payload, r.vault)
 			}
 			continue
 		}
-		if raw, ok := r.columns[schemas.RawJSON].(string); ok && !jsontext.Value(raw).IsValid() {
+		if raw, ok := r.columns[schemas.RawJSONColumn].(string); ok && !jsontext.Value(raw).IsValid() {
 			t.Fatalf("%q gave raw_json %q, which would fail the file's load", record.Value, raw)
 		}
 		restored, want := restore(t, r), record
-		if c.Format == schemas.CSV {
+		if c.Format == schemas.FormatCSV {
 			want.Value = restored.Value
 		} else if !c.HasPII() {
 			want.Value = bytes.TrimPrefix(want.Value, []byte("\ufeff"))
@@ -132,10 +132,10 @@ func (p planter) envelope() router.Record {
 func checkNoLeak(t *testing.T, rows []row, sent []byte) {
 	t.Helper()
 	for _, r := range rows {
-		visible := r.text(schemas.Detail) + r.text(schemas.FieldName)
+		visible := r.text(schemas.DetailColumn) + r.text(schemas.FieldColumn)
 		if r.lane != schemas.QuarantineLane {
 			var decoded any
-			decoder := json.NewDecoder(strings.NewReader(r.text(schemas.RawJSON)))
+			decoder := json.NewDecoder(strings.NewReader(r.text(schemas.RawJSONColumn)))
 			decoder.UseNumber()
 			if err := decoder.Decode(&decoded); err != nil {
 				t.Fatal(err)
@@ -232,7 +232,7 @@ func TestGeneratedMessagesGiveTheRowsTheyPromise(t *testing.T) {
 				if lanes[r.lane]++; r.vault != nil {
 					lanes["vault"]++
 				}
-				if r.lane != schemas.QuarantineLane && (r.columns[schemas.Problems] != nil || generate.FindPersonal(fmt.Appendf(nil, "%s", r.columns)) != nil) {
+				if r.lane != schemas.QuarantineLane && (r.columns[schemas.ProblemsColumn] != nil || generate.FindPersonal(fmt.Appendf(nil, "%s", r.columns)) != nil) {
 					t.Fatalf("%s gave %s", m.Value, r.columns)
 				}
 			}
@@ -266,8 +266,8 @@ func FuzzRoute(f *testing.F) {
 			// The scanner is our own, so a library decides what is JSON.
 			object := jsontext.Value(bytes.TrimPrefix(value, []byte("\ufeff")))
 			isLoadable := object.IsValid() && object.Kind() == '{'
-			if landed := rows[0].lane != schemas.QuarantineLane; landed != isLoadable && rows[0].text(schemas.Reason) != "too_deep" {
-				t.Fatalf("%q: landed is %v (%v), but jsontext says %v", value, landed, rows[0].columns[schemas.Detail], isLoadable)
+			if landed := rows[0].lane != schemas.QuarantineLane; landed != isLoadable && rows[0].text(schemas.ReasonColumn) != "too_deep" {
+				t.Fatalf("%q: landed is %v (%v), but jsontext says %v", value, landed, rows[0].columns[schemas.DetailColumn], isLoadable)
 			}
 		}
 		checkInvariants(t, contracts[3], router.Record{Key: record.Key})

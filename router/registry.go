@@ -36,8 +36,8 @@ func nonFinite(text []byte) (float64, bool) {
 // marksInBinary searches Avro or Protobuf without its schema, for strings that stand after
 // their length. A search as text would take the lengths on either side for letters.
 // An id has no name there, so one under shortestID bytes is too likely to be something else.
-func (m *Matcher) marksInBinary(content []byte, shortestID int) (marks []string) {
-	if m.contract.Format != schemas.Registry || startsAsObject(content) {
+func (m *ErasureMatcher) marksInBinary(content []byte, shortestID int) (marks []string) {
+	if m.contract.Format != schemas.FormatRegistry || startsAsObject(content) {
 		return nil
 	}
 	add := func(mark string) {
@@ -54,9 +54,9 @@ func (m *Matcher) marksInBinary(content []byte, shortestID int) (marks []string)
 				add(m.IDMark(text))
 			}
 			if bytes.IndexByte(text, '@') >= 0 {
-				add(m.ContactMark(schemas.Email, text))
+				add(m.ContactMark(schemas.PIIEmail, text))
 			} else if !bytes.ContainsFunc(text, unicode.IsLetter) {
-				add(m.ContactMark(schemas.Phone, text))
+				add(m.ContactMark(schemas.PIIPhone, text))
 			}
 		}
 	}
@@ -83,10 +83,10 @@ func stringsAt(content []byte, i int) (texts [2][]byte) {
 }
 
 // marksInFramedKey is KeyMarks for a key in the wire format.
-func (m *Matcher) marksInFramedKey(key []byte) []string {
+func (m *ErasureMatcher) marksInFramedKey(key []byte) []string {
 	const frameBytes = 5
 	c := m.contract
-	if c.Format != schemas.Registry || len(key) == 0 {
+	if c.Format != schemas.FormatRegistry || len(key) == 0 {
 		return nil
 	}
 	if len(key) > frameBytes && key[0] == 0 { // or else its schema's id is in a header

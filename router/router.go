@@ -28,8 +28,8 @@ type Record struct {
 
 	// Stored takes the place of Value, for a message that is known only by the rows that it once gave.
 	Stored []StoredRow
-	// Evidence, for a piece of a CSV file, is what the whole file shows.
-	Evidence *Evidence
+	// Styles, for a piece of a CSV file, is what the whole file shows.
+	Styles *DumpStyles
 	// Decoded is set for some records of a registry source.
 	Decoded *Decoded
 }
@@ -50,11 +50,11 @@ type Limits struct {
 
 // Options configure a Router. A number left at zero takes its default.
 type Options struct {
-	Key    []byte // makes the tokens; a source with PII needs it
-	Limits Limits
-	Erased *Erased // may be nil
-	// RowsBytes is about how much Route gathers before it yields.
-	RowsBytes int
+	TokenKey []byte // makes the tokens; a source with PII needs it
+	Limits   Limits
+	Erased   *ErasureList // may be nil
+	// PortionBytes is about how much Route gathers before it yields.
+	PortionBytes int
 }
 
 // Router routes the records of one source. It keeps buffers between calls, so
@@ -63,8 +63,8 @@ type Router struct {
 	contract  *schemas.Contract
 	limits    Limits
 	rowsBytes int
-	tokens    *pii.Tokeniser // nil on a source without PII
-	erased    *Matcher       // nil if nobody is
+	tokens    *pii.Tokeniser  // nil on a source without PII
+	erased    *ErasureMatcher // nil if nobody is
 	scanner   *scan.Scanner
 	rules     []rule
 	personal  []int // the PII fields
@@ -108,17 +108,17 @@ func New(c *schemas.Contract, opts Options) (*Router, error) {
 			Nesting:      cmp.Or(opts.Limits.Nesting, 128),
 			Columns:      cmp.Or(opts.Limits.Columns, 16_384),
 		},
-		rowsBytes: cmp.Or(opts.RowsBytes, 1<<20),
+		rowsBytes: cmp.Or(opts.PortionBytes, 1<<20),
 		tally:     newTally(c),
 		values:    make([]value, len(c.Fields)),
 	}
 	if c.HasPII() {
-		if len(opts.Key) != keyBytes {
+		if len(opts.TokenKey) != keyBytes {
 			return nil, fmt.Errorf("source %s has personal data, and needs a key of %d bytes to make tokens", c.Name, keyBytes)
 		}
-		r.tokens = pii.NewTokeniser(opts.Key)
+		r.tokens = pii.NewTokeniser(opts.TokenKey)
 		if opts.Erased != nil {
-			r.erased = NewMatcher(c, opts.Erased)
+			r.erased = NewErasureMatcher(c, opts.Erased)
 		}
 	}
 	r.scanner = scan.New(c, r.tokens, r.limits.Nesting)
@@ -182,7 +182,7 @@ func (r *Router) route(record *Record) {
 		fault = r.routeTombstone()
 	case size > r.limits.MessageBytes:
 		fault = tooLarge("message", size, "limits.message_size")
-	case r.contract.Format == schemas.CSV && !startsAsObject(record.Value):
+	case r.contract.Format == schemas.FormatCSV && !startsAsObject(record.Value):
 		fault = r.routeDump(dialect)
 	default:
 		fault = r.routeObject(record.Value)

@@ -116,7 +116,7 @@ func (r *Router) hideValue(dst, value []byte, kind schemas.PII) []byte {
 // addQuarantined keeps a message, or a row of a dump, as it was sent. On a
 // source with PII, this lane is stored in the vault.
 func (r *Router) addQuarantined(fault *reject.Fault, payload, csvHeader, csvDialect []byte) {
-	if r.erased != nil && r.erased.OfQuarantined(r.record.Timestamp, payload, csvHeader, r.record.Key, r.envelope.sentHeaders).Personal {
+	if r.erased != nil && r.erased.JudgeQuarantined(r.record.Timestamp, payload, csvHeader, r.record.Key, r.envelope.sentHeaders).Personal {
 		r.addErased()
 		return
 	}

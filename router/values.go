@@ -130,7 +130,7 @@ func (r *Router) parse(field int, text []byte, isLiteral bool) (fault *cell.Faul
 		if fault == nil {
 			return r.parseNumber(v, t, plain)
 		}
-		if f, ok := nonFinite(text); ok && t == schemas.Float && r.contract.Format == schemas.Registry {
+		if f, ok := nonFinite(text); ok && t == schemas.Float && r.contract.Format == schemas.FormatRegistry {
 			v.float = f
 			return nil
 		}

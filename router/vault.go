@@ -84,10 +84,10 @@ func (r *Router) addVaultRow(edits []scan.Edit) {
 
 var errEditsDoNotFit = errors.New("the vault row's _edits do not fit the bronze row's raw_json")
 
-// Restore gives back the JSON that was sent, from a bronze row's raw_json and
+// RestoreJSON gives back the JSON that was sent, from a bronze row's raw_json and
 // its vault row's _edits. Column returns the vault row's value of a PII field.
 // The record's key and headers are the vault row's own.
-func Restore(rawJSON, edits []byte, column func(name string) []byte) ([]byte, error) {
+func RestoreJSON(rawJSON, edits []byte, column func(name string) []byte) ([]byte, error) {
 	var items [][]any
 	if json.Unmarshal(edits, &items) != nil {
 		return nil, errEditsDoNotFit // json's own error may quote them

@@ -50,15 +50,15 @@ type Stray struct {
 	SentAs    string `json:"sent_as,omitempty"` // a type that would hold it
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
-	// Under is the field's Definition at the time.
-	Under string `json:"under,omitempty"`
+	// RuleChecksum is of the field's rules when this was counted, so that drift can pass over an older contract's strays.
+	RuleChecksum string `json:"under,omitempty"`
 }
 
 // MaxStrayNames bounds the names that a Census keeps: of undeclared keys, and of each field's values.
 const MaxStrayNames = 25
 
-// Definition is a checksum of what decides whether a field is Missing, or else whether it is of the WrongType.
-func (c *Contract) Definition(kind StrayKind, field int) string {
+// RuleChecksum is a checksum of what decides whether a field is Missing, or else whether it is of the WrongType.
+func (c *Contract) RuleChecksum(kind StrayKind, field int) string {
 	f := &c.Fields[field]
 	text := fmt.Append(nil, f.Aliases, f.Required, f.RequiredIn)
 	if kind != Missing {

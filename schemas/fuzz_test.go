@@ -30,7 +30,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r, err := router.New(c, router.Options{Key: make([]byte, 32)})
+		r, err := router.New(c, router.Options{TokenKey: make([]byte, 32)})
 		if err != nil {
 			t.Fatal(err)
 		}

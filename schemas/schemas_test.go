@@ -19,7 +19,7 @@ func TestEmbeddedContracts(t *testing.T) {
 	for _, name := range catalog.Names() {
 		line := name + " " + catalog[name].Table
 		for _, lane := range catalog[name].Lanes() {
-			line += " " + lane.Name + map[bool]string{true: "*"}[lane.Restricted]
+			line += " " + lane.Name + map[bool]string{true: "*"}[lane.InVault]
 		}
 		got = append(got, line)
 	}
@@ -82,7 +82,7 @@ func TestAFolderAddsAndReplaces(t *testing.T) {
 	catalog, err := schemas.Load(folder(t, map[string]string{
 		"new.yml": "\ufeffname: extra\r\nformat: csv\r\n", "mine.yaml": "{name: box_office, format: json}", "README.md": "no contract",
 	}))
-	if err != nil || len(catalog) != 5 || catalog["box_office"].Format != schemas.JSON || catalog["extra"].Table != "EXTRA" {
+	if err != nil || len(catalog) != 5 || catalog["box_office"].Format != schemas.FormatJSON || catalog["extra"].Table != "EXTRA" {
 		t.Errorf("got %v, %v", catalog.Names(), err)
 	}
 }
@@ -108,10 +108,10 @@ func TestWhichNamesArePersonal(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, names := range map[schemas.PII]string{
-		schemas.Email: "email,EMAIL,e-mail,eMail,EMAİL,emailAddress,email2,work_email,WORK E-MAIL,friendEmail,backup_email_2,user.email",
-		schemas.Phone: "phone,Mobile,homePhone,phone_2,Phone Number,phone_no,phoneNum,contactMobile,phone_home,homephone,billing_tel,Phone #,$phone,billing_phone_number",
-		schemas.IP:    "ip,IP,clientIP,ClientIPAddress,ip_address,X-Forwarded-For,ips,clientip,client_ip_addr,x-real-ip",
-		"":            "zip,is_mobile,membership,voicemail,email_verified,microphone,hotel,,#2",
+		schemas.PIIEmail: "email,EMAIL,e-mail,eMail,EMAİL,emailAddress,email2,work_email,WORK E-MAIL,friendEmail,backup_email_2,user.email",
+		schemas.PIIPhone: "phone,Mobile,homePhone,phone_2,Phone Number,phone_no,phoneNum,contactMobile,phone_home,homephone,billing_tel,Phone #,$phone,billing_phone_number",
+		schemas.PIIIP:    "ip,IP,clientIP,ClientIPAddress,ip_address,X-Forwarded-For,ips,clientip,client_ip_addr,x-real-ip",
+		"":               "zip,is_mobile,membership,voicemail,email_verified,microphone,hotel,,#2",
 	} {
 		for name := range strings.SplitSeq(names, ",") {
 			if got := catalog["fan_interactions"].Match(name).PII; got != want {

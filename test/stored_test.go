@@ -58,11 +58,11 @@ func TestAStoredSuppressionStillHolds(t *testing.T) {
 	l := ledger.New(stores.Main, contract.Name)
 	erased := must(ship.New(stores, true, l, loader.None{}, nil).Erased(t.Context(), must(l.Last(t.Context()))))
 
-	m := router.NewMatcher(contract, erased)
+	m := router.NewErasureMatcher(contract, erased)
 	for mark, want := range map[string]bool{
-		m.IDMark([]byte("5")): true, m.ContactMark(schemas.Email, []byte("Eve@mail.example")): true, m.IDMark([]byte("4")): false,
+		m.IDMark([]byte("5")): true, m.ContactMark(schemas.PIIEmail, []byte("Eve@mail.example")): true, m.IDMark([]byte("4")): false,
 	} {
-		if got := m.Of(time.Time{}, mark); got.Events != want {
+		if got := m.Judge(time.Time{}, mark); got.Events != want {
 			t.Errorf("%s gives %+v", mark, got)
 		}
 	}
@@ -75,7 +75,7 @@ func restoreAll(t *testing.T, lake *landed.Lake, contract *schemas.Contract) map
 	for _, file := range lake.Files() {
 		into := map[bool]map[string]map[string]any{false: rows, true: vault}[file.Lane == schemas.VaultLane]
 		err := lake.EachRow(t.Context(), file, func(row readback.Row) error {
-			into[fmt.Sprint(row.Get(schemas.Offset))] = row.Map()
+			into[fmt.Sprint(row.Get(schemas.OffsetColumn))] = row.Map()
 			return nil
 		})
 		if err != nil {
@@ -83,25 +83,25 @@ func restoreAll(t *testing.T, lake *landed.Lake, contract *schemas.Contract) map
 		}
 	}
 
-	r, restored := must(router.New(contract, router.Options{Key: make([]byte, 32)})), map[string]string{}
+	r, restored := must(router.New(contract, router.Options{TokenKey: make([]byte, 32)})), map[string]string{}
 	for offset, row := range rows {
-		if row[schemas.Reason] == router.ErasedReason {
+		if row[schemas.ReasonColumn] == router.ErasedReason {
 			continue
 		}
-		if payload, quarantined := row[schemas.Payload].([]byte); quarantined {
+		if payload, quarantined := row[schemas.PayloadColumn].([]byte); quarantined {
 			restored[offset] = string(payload)
 			continue
 		}
-		message := []byte(row[schemas.RawJSON].(string))
+		message := []byte(row[schemas.RawJSONColumn].(string))
 		if originals := vault[offset]; originals != nil {
 			column := func(name string) []byte { return []byte(originals[name].(string)) }
-			message = must(router.Restore(message, column(schemas.Edits), column))
+			message = must(router.RestoreJSON(message, column(schemas.EditsColumn), column))
 		}
 		restored[offset] = string(message)
 		for again := range r.Route([]router.Record{{Value: message}}) {
-			lane := slices.IndexFunc(contract.Lanes(), func(l schemas.Lane) bool { return l.Name == row[schemas.LaneName] })
+			lane := slices.IndexFunc(contract.Lanes(), func(l schemas.Lane) bool { return l.Name == row[schemas.LaneColumn] })
 			got := contract.Lanes()[lane].Decode(&again.Lanes[lane])[0]
-			for _, field := range append(contract.Fields, schemas.Field{Name: schemas.RawJSON}) {
+			for _, field := range append(contract.Fields, schemas.Field{Name: schemas.RawJSONColumn}) {
 				if !reflect.DeepEqual(got[field.Name], row[field.Name]) {
 					t.Errorf("offset %s: %s was stored as %v, and would now be %v", offset, field.Name, row[field.Name], got[field.Name])
 				}

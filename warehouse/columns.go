@@ -38,7 +38,7 @@ func columnsOf(lane schemas.Lane) []Column {
 	var columns []Column
 	for _, field := range lane.Schema.Fields() {
 		c := newColumn(field.Name, columnTypes[field.Type.ID()])
-		if field.Name == schemas.RawJSON {
+		if field.Name == schemas.RawJSONColumn {
 			// JSON text that is put in a VARIANT stays a string.
 			c.Type, c.value = "VARIANT", "PARSE_JSON("+c.value+")"
 		}
@@ -57,8 +57,8 @@ func newColumn(name, sqlType string) Column {
 // pathOf is a column's place in a Parquet row. Paths are case-sensitive.
 func pathOf(name string) string { return `$1:"` + strings.ToLower(name) + `"` }
 
-// ColumnNames returns the names of those columns that come from a file.
-func ColumnNames(columns []Column) (names []string) {
+// FileColumnNames returns the names of those columns that come from a file.
+func FileColumnNames(columns []Column) (names []string) {
 	for _, c := range columns {
 		if c.Name != loadedAt {
 			names = append(names, c.Name)
@@ -74,12 +74,12 @@ func NotLoadedBy(definition string, names []string) []string {
 
 var loadedColumn = regexp.MustCompile(`\$1:"(\w+)"::(\w+(?:\([\d,]+\))?)`)
 
-// Keeping returns the landing with every column that a COPY statement loads: a
+// WithColumnsOf returns the landing with every column that a COPY statement loads: a
 // field may have left the contract, and yet be in files that are on their way.
-func (l Landing) Keeping(definition string) Landing {
+func (l Landing) WithColumnsOf(definition string) Landing {
 	l.Columns = slices.Clone(l.Columns)
 	for _, loaded := range loadedColumn.FindAllStringSubmatch(definition, -1) {
-		if c := newColumn(loaded[1], loaded[2]); !slices.Contains(ColumnNames(l.Columns), c.Name) {
+		if c := newColumn(loaded[1], loaded[2]); !slices.Contains(FileColumnNames(l.Columns), c.Name) {
 			l.Columns = append(l.Columns, c)
 		}
 	}

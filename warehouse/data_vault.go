@@ -34,7 +34,7 @@ func (e Environment) DeleteHistoryOf(p People) []string {
 	if p.Contract.Name != fanSource {
 		return nil
 	}
-	ids := Literals(p.IDs)
+	ids := LiteralList(p.IDs)
 	// The task holds this table's lock as it runs, so no run that saw the people in bronze commits after this.
 	statements := []string{fmt.Sprintf("DELETE FROM %s\nWHERE FAN_ID IN %s", e.inTasks(dataVaultEvents), ids)}
 	for _, m := range sqlLibrary.models {

@@ -35,7 +35,7 @@ func TestATypeIsKnownInAnySpelling(t *testing.T) {
 		"TIMESTAMP_NTZ":      {"TIMESTAMP_NTZ(9)": true, "TIMESTAMP_NTZ(6)": true, "TIMESTAMP_LTZ(9)": false, "DATE": false},
 	} {
 		for live, is := range spellings {
-			if (Column{Type: want}).Is(live) != is {
+			if (Column{Type: want}).HasType(live) != is {
 				t.Errorf("%q as %s: want %t", live, want, is)
 			}
 		}

@@ -96,7 +96,7 @@ func describeSources(catalog schemas.Catalog, models []*model) []dbtNode {
 // localFiles is how DuckDB reads a landing. Only committed files are ever in its folder.
 func localFiles(l Landing) string {
 	store := "store"
-	if l.Restricted {
+	if l.InVault {
 		store = "vault"
 	}
 	return fmt.Sprintf(`read_parquet('{{ var("%s") | replace("'", "''") }}/%s**/*.parquet', union_by_name = true, hive_partitioning = false)`,

@@ -91,7 +91,7 @@ func (r renderer) maskingStep() Step {
 	for _, source := range r.catalog.Names() {
 		contract := r.catalog[source]
 		for _, l := range e.Landings(contract) {
-			if l.Restricted {
+			if l.InVault {
 				for _, column := range personalColumns(contract) {
 					setTag(l.Table, column)
 				}
@@ -109,5 +109,5 @@ func personalColumns(c *schemas.Contract) []string {
 			columns = append(columns, field.Name)
 		}
 	}
-	return append(columns, schemas.Edits, schemas.Key, schemas.Headers)
+	return append(columns, schemas.EditsColumn, schemas.KeyColumn, schemas.HeadersColumn)
 }

@@ -18,8 +18,8 @@ type GraphPart struct {
 	Select     string
 }
 
-// Graph returns the parts of the graph. It fails as CheckCatalog does.
-func (e Environment) Graph(catalog schemas.Catalog, dialect Dialect) (parts []GraphPart, err error) {
+// GraphParts returns the parts of the graph. It fails as CheckCatalog does.
+func (e Environment) GraphParts(catalog schemas.Catalog, dialect Dialect) (parts []GraphPart, err error) {
 	if err := CheckCatalog(catalog); err != nil {
 		return nil, err
 	}

@@ -14,14 +14,14 @@ import (
 // stays in the stores.
 type Landing struct {
 	Table, Stage, Pipe Name
-	// Files is a view of the table's rows counted by file. With it the daemon
+	// FileCountsView is a view of the table's rows counted by file. With it the daemon
 	// can check loads, and yet read no row.
-	Files Name
+	FileCountsView Name
 	// Folder is the part of a store that the stage stands for. It ends in a slash.
 	Folder string
-	// Restricted is true for a vault.
-	Restricted bool
-	Columns    []Column
+	// InVault is true for a vault.
+	InVault bool
+	Columns []Column
 
 	env    Environment
 	bucket Bucket
@@ -30,14 +30,14 @@ type Landing struct {
 // Landings returns a source's landings, bronze first.
 func (e Environment) Landings(c *schemas.Contract) []Landing {
 	landings := []Landing{{
-		Table: e.bronze(c.Table), Files: e.loads(c.Table + "_FILES"), Folder: "bronze/" + c.Name + "/",
+		Table: e.bronze(c.Table), FileCountsView: e.loads(c.Table + "_FILES"), Folder: "bronze/" + c.Name + "/",
 		Columns: columnsOf(c.Lanes()[0]), bucket: e.Store,
 	}}
 	for _, lane := range c.Lanes() {
 		if lane.Name == schemas.VaultLane {
 			landings = append(landings, Landing{
-				Table: e.secure(c.Table + "_VAULT"), Files: e.loads(c.Table + "_FILES_VAULT"), Folder: "vault/" + c.Name + "/",
-				Restricted: true, Columns: columnsOf(lane), bucket: e.Vault,
+				Table: e.secure(c.Table + "_VAULT"), FileCountsView: e.loads(c.Table + "_FILES_VAULT"), Folder: "vault/" + c.Name + "/",
+				InVault: true, Columns: columnsOf(lane), bucket: e.Vault,
 			})
 		}
 	}
@@ -69,7 +69,7 @@ func (l Landing) StorageIntegration() string { return l.bucket.StorageIntegratio
 
 // PipeIntegrations returns where the pipe reports failures, and where it hears of files. Either may be "".
 func (l Landing) PipeIntegrations() (errors, notifications string) {
-	if l.Restricted { // a report may quote a row
+	if l.InVault { // a report may quote a row
 		return "", l.bucket.Notifications
 	}
 	return l.env.ErrorIntegration, l.bucket.Notifications
@@ -92,14 +92,14 @@ func (l Landing) create() []string {
 		stage += "\n  STORAGE_INTEGRATION = " + Identifier(l.bucket.StorageIntegration)
 	}
 	kind, reader := "TABLE", Analyst
-	if l.Restricted {
+	if l.InVault {
 		kind, reader = "TRANSIENT TABLE", PIIReader
 	}
 	return append([]string{
 		stage,
 		fmt.Sprintf("CREATE %s IF NOT EXISTS %s (\n  %s\n)", kind, l.Table, eachColumn(l.Columns, ",\n  ", Column.definition)),
 		l.env.grant("SELECT", "TABLE "+l.Table.String(), reader),
-		fmt.Sprintf("CREATE SECURE VIEW IF NOT EXISTS %s AS\nSELECT _SOURCE_FILE, COUNT(*) AS ROW_COUNT FROM %s GROUP BY _SOURCE_FILE", l.Files, l.Table),
+		fmt.Sprintf("CREATE SECURE VIEW IF NOT EXISTS %s AS\nSELECT _SOURCE_FILE, COUNT(*) AS ROW_COUNT FROM %s GROUP BY _SOURCE_FILE", l.FileCountsView, l.Table),
 	}, l.CreatePipe()...)
 }
 
@@ -112,7 +112,7 @@ type Privilege struct {
 // LoaderPrivileges returns what the daemon needs of the landing's own objects.
 func (l Landing) LoaderPrivileges() []Privilege {
 	needs := []Privilege{
-		{"MONITOR", "PIPE", l.Pipe}, {"SELECT", "VIEW", l.Files},
+		{"MONITOR", "PIPE", l.Pipe}, {"SELECT", "VIEW", l.FileCountsView},
 		{"REFERENCES", "TABLE", l.Table}, // shows the columns, and no row
 	}
 	if !l.AutoIngest() {

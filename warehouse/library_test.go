@@ -89,12 +89,12 @@ func TestAParameterIsCheckedAndQuoted(t *testing.T) {
 		{"date", "2026-02-30", Snowflake, ""},
 	} {
 		q := Question{Parameters: []Parameter{{Name: "p", Type: tc.kind}}, file: sqlFile{body: "{{ p }}"}}
-		got, err := Environment{}.Ask(q, map[string]string{"p": tc.value}, embeddedCatalog(t), tc.dialect)
+		got, err := Environment{}.QuestionSQL(q, map[string]string{"p": tc.value}, embeddedCatalog(t), tc.dialect)
 		if got != tc.want || (err != nil) != (tc.want == "") {
 			t.Errorf("%s %q: got %q, %v", tc.kind, tc.value, got, err)
 		}
 	}
-	if _, err := (Environment{}).Ask(Questions()[0], map[string]string{"day": "1"}, embeddedCatalog(t), DuckDB); err == nil {
+	if _, err := (Environment{}).QuestionSQL(Questions()[0], map[string]string{"day": "1"}, embeddedCatalog(t), DuckDB); err == nil {
 		t.Error("an unknown parameter passed")
 	}
 }

@@ -53,9 +53,9 @@ var typePattern = regexp.MustCompile(`^(\w+)(?:\((\d+)(?:, ?(\d+))?\))?`) // a c
 
 var typeSynonyms = map[string]string{"TEXT": "VARCHAR", "STRING": "VARCHAR", "DECIMAL": "NUMBER", "DOUBLE": "FLOAT", "REAL": "FLOAT"}
 
-// Is reports whether a type, as Snowflake shows it, is the column's. Sizes
+// HasType reports whether a type, as Snowflake shows it, is the column's. Sizes
 // count only where the column has one.
-func (c Column) Is(live string) bool {
+func (c Column) HasType(live string) bool {
 	got, want := typePattern.FindStringSubmatch(strings.ToUpper(live)), typePattern.FindStringSubmatch(c.Type)
 	if got == nil || want == nil {
 		return false

@@ -45,8 +45,8 @@ func Identifier(name string) string {
 
 var literalEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\n", `\n`, "\r", `\r`)
 
-// Literals returns texts as a list of strings in parentheses. An empty one holds NULL, which is in no column.
-func Literals(texts []string) string {
+// LiteralList returns texts as a list of strings in parentheses. An empty one holds NULL, which is in no column.
+func LiteralList(texts []string) string {
 	quoted := make([]string, len(texts))
 	for i, text := range texts {
 		quoted[i] = Literal(text)

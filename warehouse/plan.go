@@ -115,7 +115,7 @@ func (e Environment) BronzeSteps(catalog schemas.Catalog) []Step {
 	for _, source := range catalog.Names() {
 		for _, l := range e.Landings(catalog[source]) {
 			about := "Bronze for " + source + "."
-			if l.Restricted {
+			if l.InVault {
 				about = "The vault of " + source + ": personal data."
 			}
 			steps = append(steps, Step{about, l.create()})

@@ -48,8 +48,8 @@ func FindQuestion(name string) (Question, error) {
 	return Question{}, fmt.Errorf("no question is named %q; choose one of %s", name, strings.Join(names, ", "))
 }
 
-// Ask returns a question's SELECT. A parameter that is not among the values has its default.
-func (e Environment) Ask(q Question, values map[string]string, catalog schemas.Catalog, dialect Dialect) (string, error) {
+// QuestionSQL returns a question's SELECT. A parameter that is not among the values has its default.
+func (e Environment) QuestionSQL(q Question, values map[string]string, catalog schemas.Catalog, dialect Dialect) (string, error) {
 	literals, err := q.literals(values, dialect)
 	if err = cmp.Or(err, CheckCatalog(catalog)); err != nil {
 		return "", err

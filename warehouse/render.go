@@ -118,7 +118,7 @@ func (r renderer) source(args []string) (string, error) {
 
 // groupOf returns the first argument of source() for a landing.
 func groupOf(l Landing) string {
-	if l.Restricted {
+	if l.InVault {
 		return "vault"
 	}
 	return "bronze"

@@ -10,14 +10,14 @@ import (
 
 // In these statements the first line names no value, as errors quote that line.
 
-// DeleteFiles returns the statement that deletes the rows of the files with these keys.
-func (l Landing) DeleteFiles(keys []string) string {
-	return fmt.Sprintf("DELETE FROM %s\nWHERE _SOURCE_FILE IN %s", l.Table, Literals(keys))
+// DeleteRowsOfFiles returns the statement that deletes the rows of the files with these keys.
+func (l Landing) DeleteRowsOfFiles(keys []string) string {
+	return fmt.Sprintf("DELETE FROM %s\nWHERE _SOURCE_FILE IN %s", l.Table, LiteralList(keys))
 }
 
 // CopyFiles returns the statement that loads up to 1,000 files, whatever the pipe and the table remember.
 func (l Landing) CopyFiles(paths []string) string {
-	return l.copyInto() + "\nFILES = " + Literals(paths) + " FORCE = TRUE"
+	return l.copyInto() + "\nFILES = " + LiteralList(paths) + " FORCE = TRUE"
 }
 
 // People names rows by what bronze has: ids, and the tokens of contact details.
@@ -32,9 +32,9 @@ func (p People) conditions() (columns []string, hasID, hasToken string) {
 	for _, field := range p.Contract.Fields {
 		switch column := Identifier(strings.ToUpper(field.Name)); {
 		case field.Name == p.Contract.IDField():
-			columns, hasID = append(columns, column), column+" IN "+Literals(p.IDs)
+			columns, hasID = append(columns, column), column+" IN "+LiteralList(p.IDs)
 		case field.IsContact():
-			columns, hasToken = append(columns, column), hasToken+" OR "+column+" IN "+Literals(p.Tokens)
+			columns, hasToken = append(columns, column), hasToken+" OR "+column+" IN "+LiteralList(p.Tokens)
 		}
 	}
 	return columns, hasID, hasToken
@@ -80,5 +80,5 @@ func (e Environment) DeleteContactsOf(p People) []string {
 	if p.Contract.Name != "fan_interactions" {
 		return nil
 	}
-	return []string{fmt.Sprintf("DELETE FROM %s\nWHERE FAN_ID IN %s", e.secure("DIM_FAN_PII_VAULT"), Literals(p.IDs))}
+	return []string{fmt.Sprintf("DELETE FROM %s\nWHERE FAN_ID IN %s", e.secure("DIM_FAN_PII_VAULT"), LiteralList(p.IDs))}
 }

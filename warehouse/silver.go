@@ -17,9 +17,9 @@ type ModelOptions struct {
 
 func (o ModelOptions) makes(m *model) bool { return m.inTaskGraph || !o.DBT }
 
-// SilverSteps make silver and gold, as the owner's role, after BronzeSteps.
+// ModelSteps make silver and gold, as the owner's role, after BronzeSteps.
 // Like those, they change nothing that exists. It fails as CheckCatalog does.
-func (e Environment) SilverSteps(catalog schemas.Catalog, opts ModelOptions) ([]Step, error) {
+func (e Environment) ModelSteps(catalog schemas.Catalog, opts ModelOptions) ([]Step, error) {
 	if err := CheckCatalog(catalog); err != nil {
 		return nil, err
 	}
@@ -105,8 +105,8 @@ type Watched struct {
 	RunLog Name
 	// Quality has the columns check_name, table_name and failures.
 	Quality Name
-	// Tallies are the checks that count all of history, which no correction brings back to 0.
-	Tallies []string
+	// CumulativeChecks are the checks that count all of history, which no correction brings back to 0.
+	CumulativeChecks []string
 	// Finalizer writes RunLog, which lacks its own runs. The table function TaskHistory has those.
 	Finalizer, TaskHistory Name
 	// Unlogged are the tasks that RunLog lacks: Finalizer, and the Data Vault's.
@@ -122,7 +122,7 @@ func (e Environment) Watched() Watched {
 	}
 	for _, c := range sqlLibrary.checks {
 		if c.setting("clears") == "never" {
-			w.Tallies = append(w.Tallies, c.name)
+			w.CumulativeChecks = append(w.CumulativeChecks, c.name)
 		}
 	}
 	for _, g := range e.graphs() {

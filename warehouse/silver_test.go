@@ -20,7 +20,7 @@ func embeddedCatalog(t *testing.T) schemas.Catalog {
 
 func silverStatements(t *testing.T, e Environment, opts ModelOptions) (statements []string) {
 	t.Helper()
-	steps, err := e.SilverSteps(embeddedCatalog(t), opts)
+	steps, err := e.ModelSteps(embeddedCatalog(t), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -157,7 +157,7 @@ func TestCheckCatalogNamesAllThatIsMissing(t *testing.T) {
   fan_interactions needs a lane verified
   fan_interactions needs email to be marked as pii
   fan_interactions needs id to be required in lane verified`
-	if _, err := (Environment{}).SilverSteps(catalog, ModelOptions{}); err == nil || err.Error() != want {
+	if _, err := (Environment{}).ModelSteps(catalog, ModelOptions{}); err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
 }

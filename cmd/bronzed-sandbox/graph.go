@@ -27,7 +27,7 @@ deletes what has gone, such as an erased fan.`,
 			if err != nil {
 				return err
 			}
-			parts, err := warehouse.Environment{}.Graph(setup.Catalog, warehouse.DuckDB)
+			parts, err := warehouse.Environment{}.GraphParts(setup.Catalog, warehouse.DuckDB)
 			if err != nil {
 				return cli.Usage(err)
 			}

@@ -75,7 +75,7 @@ func (f *askFlags) ask(cmd *cobra.Command, q warehouse.Question) error {
 	if f.forSnowflake {
 		env, dialect = setup.Environment(), warehouse.Snowflake
 	}
-	query, err := env.Ask(q, values, setup.Catalog, dialect)
+	query, err := env.QuestionSQL(q, values, setup.Catalog, dialect)
 	if err != nil {
 		return cli.Usage(err)
 	}

@@ -162,7 +162,7 @@ on: they may be about other people too. It changes nothing.`,
 		out, rows := bufio.NewWriter(cmd.OutOrStdout()), 0
 		encoder := json.NewEncoder(out)
 		encoder.SetEscapeHTML(false)
-		unreached, err := cfg.Export(cmd.Context(), c.people, func(row replay.Held) error {
+		unreached, err := cfg.Export(cmd.Context(), c.people, func(row replay.ExportedRow) error {
 			if rows++; c.dryRun {
 				return nil
 			}

@@ -27,7 +27,7 @@ one updates the graph and deletes what has gone, such as an erased fan.`,
 			if err != nil {
 				return err
 			}
-			parts, err := setup.Environment().Graph(setup.Catalog, warehouse.Snowflake)
+			parts, err := setup.Environment().GraphParts(setup.Catalog, warehouse.Snowflake)
 			if err != nil {
 				return cli.Usage(err)
 			}

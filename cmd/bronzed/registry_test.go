@@ -104,8 +104,8 @@ func TestAnUnknownSchemaIsQuarantinedErasedAndRedriven(t *testing.T) {
 	}
 	fake.ClearInterceptors()
 	l.do("redrive")
-	if got := fmt.Sprint(l.read().RowCounts()); got != "map[main:3 quarantine:1 vault:3]" || !strings.Contains(fmt.Sprint(l.rows(schemas.Reason)), "quarantine 1.0 erased") {
-		t.Errorf("rows by lane: %s: %v", got, l.rows(schemas.Reason))
+	if got := fmt.Sprint(l.read().RowCounts()); got != "map[main:3 quarantine:1 vault:3]" || !strings.Contains(fmt.Sprint(l.rows(schemas.ReasonColumn)), "quarantine 1.0 erased") {
+		t.Errorf("rows by lane: %s: %v", got, l.rows(schemas.ReasonColumn))
 	}
 }
 

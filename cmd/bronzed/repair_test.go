@@ -79,10 +79,10 @@ func (l lake) rows(columns ...string) (all []string) {
 	read := l.read()
 	for _, file := range read.Files() {
 		l.check(read.EachRow(l.Context(), file, func(row readback.Row) error {
-			text, names := fmt.Sprintf("%s %d.%d", file.Lane, row.Get(schemas.Offset), row.Get(schemas.Row)), columns
+			text, names := fmt.Sprintf("%s %d.%d", file.Lane, row.Get(schemas.OffsetColumn), row.Get(schemas.RowColumn)), columns
 			if names == nil {
 				names = slices.DeleteFunc(slices.Clone(row.Names), func(name string) bool {
-					return name == schemas.Revision || name == schemas.BatchID || name == schemas.SourceFile
+					return name == schemas.RevisionColumn || name == schemas.BatchIDColumn || name == schemas.SourceFileColumn
 				})
 			}
 			for _, name := range names {

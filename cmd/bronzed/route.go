@@ -104,8 +104,8 @@ func decode(ctx context.Context, setup *cli.Setup, limits router.Limits, records
 
 func route(ctx context.Context, to io.Writer, setup *cli.Setup, records []router.Record) error {
 	options := setup.Routing()
-	if options.Key == nil {
-		options.Key = router.NewKey()
+	if options.TokenKey == nil {
+		options.TokenKey = router.NewKey()
 	}
 	r, err := router.New(setup.Contract, options)
 	if err != nil {

@@ -145,13 +145,13 @@ type stampColumn struct {
 func (b *batchReader) stampOf(file ledger.Held) []stampColumn {
 	stream, topic := b.holding.Origin.RowStream()
 	return []stampColumn{
-		{schemas.Stream, stream},
-		{schemas.Revision, file.Writer.Batch.Revision},
-		{schemas.Topic, topic},
-		{schemas.LaneName, file.Lane},
-		{schemas.BatchID, file.Writer.ID},
-		{schemas.SourceFile, file.Key},
-		{schemas.IngestedAt, b.holding.Origin.Batch.Opened.UTC().Format(time.RFC3339Nano)},
+		{schemas.StreamColumn, stream},
+		{schemas.RevisionColumn, file.Writer.Batch.Revision},
+		{schemas.TopicColumn, topic},
+		{schemas.LaneColumn, file.Lane},
+		{schemas.BatchIDColumn, file.Writer.ID},
+		{schemas.SourceFileColumn, file.Key},
+		{schemas.IngestedAtColumn, b.holding.Origin.Batch.Opened.UTC().Format(time.RFC3339Nano)},
 	}
 }
 
@@ -176,9 +176,9 @@ func (b *batchReader) takeRow(file ledger.Held, row readback.Row) {
 
 // place returns a row's range and position, or nil if it has no place next in its lane.
 func (b *batchReader) place(file ledger.Held, row readback.Row) (*partitionRows, spill.Position) {
-	partition, hasPartition := row.Get(schemas.Partition).(int64)
-	offset, hasOffset := row.Get(schemas.Offset).(int64)
-	number, hasNumber := row.Get(schemas.Row).(int64)
+	partition, hasPartition := row.Get(schemas.PartitionColumn).(int64)
+	offset, hasOffset := row.Get(schemas.OffsetColumn).(int64)
+	number, hasNumber := row.Get(schemas.RowColumn).(int64)
 	rows, at := b.partitions[int32(partition)], spill.Position{Offset: offset, Row: number} //nolint:gosec // the column has 32 bits
 	fault := func(code Code, how string) {
 		offsets := &Offsets{int32(partition), offset, offset} //nolint:gosec // likewise
@@ -212,7 +212,7 @@ func (b *batchReader) place(file ledger.Held, row readback.Row) (*partitionRows,
 
 // countReason counts under "" the reasons that the ledger lacks: a file could hold anything there.
 func (b *batchReader) countReason(row readback.Row) {
-	reason, _ := row.Get(schemas.Reason).(string)
+	reason, _ := row.Get(schemas.ReasonColumn).(string)
 	if _, known := b.quarantined[reason]; !known {
 		reason = ""
 	}

@@ -134,13 +134,13 @@ func (l *lake) route(records []router.Record) []*schemas.Rows { return l.routeIn
 
 func (l *lake) routeInPortions(records []router.Record, bytes int) []*schemas.Rows {
 	l.t.Helper()
-	r, err := router.New(l.contract, router.Options{Key: vaultKey, RowsBytes: bytes})
+	r, err := router.New(l.contract, router.Options{TokenKey: vaultKey, PortionBytes: bytes})
 	must(l.t, err)
 	return slices.Collect(r.Route(records))
 }
 
 func (l *lake) land(records []router.Record) *ledger.Entry {
-	return l.landRows(records, l.routeInPortions(records, l.batcher.RowsBytes()))
+	return l.landRows(records, l.routeInPortions(records, l.batcher.PortionBytes()))
 }
 
 // landRows ships a batch that accounts for records, whatever rows it holds.
@@ -157,7 +157,7 @@ func (l *lake) landRows(records []router.Record, rows []*schemas.Rows) *ledger.E
 		must(l.t, batch.Cover(batcher.Range{Partition: r.Partition, Start: next[r.Partition], End: r.Offset + 1, LeaderEpoch: -1, Records: 1}))
 		next[r.Partition] = r.Offset + 1
 	}
-	must(l.t, batch.Seal(batcher.Age))
+	must(l.t, batch.Seal(batcher.SealAge))
 	entry, err := l.shipper.Ship(l.t.Context(), batch, last.Epoch)
 	must(l.t, err)
 	return entry

@@ -17,13 +17,13 @@ import (
 func appendOriginals(dst []byte, row readback.Row) []byte {
 	dst = append(dst, ',')
 	for i, name := range row.Names {
-		if name == schemas.Subject {
+		if name == schemas.SubjectColumn {
 			break // the PII columns come first
 		} else if row.Values[i] != nil {
 			dst = append(append(dst, name...), ',')
 		}
 	}
-	edits, _ := row.Get(schemas.Edits).(string)
+	edits, _ := row.Get(schemas.EditsColumn).(string)
 	return append(append(dst, '\n'), edits...)
 }
 
@@ -41,9 +41,9 @@ func (b *batchReader) checkPair(file ledger.Held, rows *partitionRows, at spill.
 	if rows.vault[file.Lane] == nil {
 		rows.vault[file.Lane] = rows.startVault()
 	}
-	rawJSON, _ := row.Get(schemas.RawJSON).(string)
+	rawJSON, _ := row.Get(schemas.RawJSONColumn).(string)
 	if vault := rows.vault[file.Lane]; !vault.Seek(at) {
-		if key, _ := row.Get(schemas.Key).([]byte); !b.partial && (token.MatchString(rawJSON) || token.Match(key)) {
+		if key, _ := row.Get(schemas.KeyColumn).([]byte); !b.partial && (token.MatchString(rawJSON) || token.Match(key)) {
 			b.unvaultedTokens++
 		}
 	} else if !restores([]byte(rawJSON), vault.Payload) {
@@ -56,7 +56,7 @@ func (b *batchReader) checkPair(file ledger.Held, rows *partitionRows, at spill.
 // only ever fills the inside of a string, so any text can stand in for its value.
 func restores(rawJSON, originals []byte) bool {
 	filled, edits, _ := bytes.Cut(originals, []byte("\n"))
-	sent, err := router.Restore(rawJSON, edits, func(name string) []byte {
+	sent, err := router.RestoreJSON(rawJSON, edits, func(name string) []byte {
 		if bytes.Contains(filled, []byte(","+name+",")) {
 			return []byte("value")
 		}

@@ -88,9 +88,9 @@ func (c *checker) source() {
 	c.setting("name", "", old.Name, next.Name, breaking, "it is another source, with its own default topic, folder and ledger")
 	c.setting("table", "", old.Table, next.Table, breaking, "readers of the old table get no new rows")
 	format := map[schemas.Format]verdict{
-		schemas.JSON:     {compatible, "every format takes JSON objects too"},
-		schemas.CSV:      {breaking, "dumps are quarantined"},
-		schemas.Registry: {breaking, "messages in the wire format are quarantined"},
+		schemas.FormatJSON:     {compatible, "every format takes JSON objects too"},
+		schemas.FormatCSV:      {breaking, "dumps are quarantined"},
+		schemas.FormatRegistry: {breaking, "messages in the wire format are quarantined"},
 	}[old.Format]
 	c.setting("format", "", string(old.Format), string(next.Format), format.breaks, format.reason)
 	c.list("extra", "", old.Extra, next.Extra, verdict{compatible, "it is no drift now"}, verdict{compatible, "it still lands in raw_json, and is drift"})

@@ -63,7 +63,7 @@ func describe(p schemas.Producer) string {
 
 func (c *checker) dialect(old, next schemas.Dialect) {
 	const unused = "only dumps are read with it, and the source took none"
-	tookDumps := c.old.Format == schemas.CSV
+	tookDumps := c.old.Format == schemas.FormatCSV
 	for _, s := range []struct {
 		key, old, next string
 		matters        bool

@@ -100,7 +100,7 @@ func (c *checker) requirement(old, next schemas.Field) {
 		c.add("fields.required", old.Name, "now required", compatible, "every lane required it already")
 	case next.Required:
 		c.add("fields.required", old.Name, "now required", tighter.breaks, tighter.reason)
-	case old.Type == schemas.String && c.old.Format == schemas.CSV && len(c.next.Dialect.TotalLabels) > 0 && requiredStrings(c.next) == 1:
+	case old.Type == schemas.String && c.old.Format == schemas.FormatCSV && len(c.next.Dialect.TotalLabels) > 0 && requiredStrings(c.next) == 1:
 		c.add("fields.required", old.Name, "no longer always required", breaking,
 			`with one required string left, a dump's row in which that starts like "Total Cinema" is quarantined as a total`)
 	default:
@@ -172,7 +172,7 @@ func (c *checker) order() {
 		i := c.next.FieldIndex(f.Name)
 		return i >= 0 && i != c.old.FieldIndex(f.Name)
 	})
-	if isShifted && c.old.Format == schemas.CSV && !c.old.HasPII() {
+	if isShifted && c.old.Format == schemas.FormatCSV && !c.old.HasPII() {
 		c.add("fields", "", "in other places", breaking, "a dump without a header is read in the contract's order; add fields at the end")
 	} else if !slices.IsSorted(places) {
 		c.add("fields", "", "in another order", compatible, "fields are matched by name")

@@ -57,7 +57,7 @@ func invent(dice *rand.Rand, count int) (records []router.Record) {
 // landed returns the bronze rows, by their lane and identity.
 func landed(t *testing.T, c *schemas.Contract, records []router.Record) map[string]map[string]any {
 	t.Helper()
-	r, err := router.New(c, router.Options{Key: make([]byte, 32)})
+	r, err := router.New(c, router.Options{TokenKey: make([]byte, 32)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,7 @@ func landed(t *testing.T, c *schemas.Contract, records []router.Record) map[stri
 	for portion := range r.Route(records) {
 		for i, lane := range c.Lanes()[:len(c.Rules)] {
 			for _, row := range lane.Decode(&portion.Lanes[i]) {
-				rows[fmt.Sprint(lane.Name, " ", row[schemas.Offset], ":", row[schemas.Row])] = row
+				rows[fmt.Sprint(lane.Name, " ", row[schemas.OffsetColumn], ":", row[schemas.RowColumn])] = row
 			}
 		}
 		portion.Release()
@@ -100,7 +100,7 @@ func TestACompatibleChangeLandsWhatLandedBefore(t *testing.T) {
 		for identity, row := range before {
 			for _, f := range old.Fields {
 				if after[identity] == nil || row[f.Name] != nil && row[f.Name] != after[identity][f.Name] {
-					t.Fatalf("row %s was %v, and is %v.\nSent:\n%s\nOld:%s\nNew:%s", identity, row, after[identity], records[row[schemas.Offset].(int64)].Value, texts[0], texts[1])
+					t.Fatalf("row %s was %v, and is %v.\nSent:\n%s\nOld:%s\nNew:%s", identity, row, after[identity], records[row[schemas.OffsetColumn].(int64)].Value, texts[0], texts[1])
 				}
 			}
 		}

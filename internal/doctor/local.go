@@ -90,7 +90,7 @@ func (d *doctor) checkKey(ctx context.Context) Result {
 	switch {
 	case !d.Daemon.Contract.HasPII():
 		return skipped("the source has no personal data")
-	case d.Daemon.Routing.Key == nil:
+	case d.Daemon.Routing.TokenKey == nil:
 		return failed(errors.New("vault.key is not set"), "Make one with `bronzed keygen`, keep it safe, and set vault.key_file.")
 	case !d.storeWorks:
 		return skipped("it needs the store")

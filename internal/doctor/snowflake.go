@@ -111,7 +111,7 @@ func (d *doctor) checkColumns(ctx context.Context, l warehouse.Landing) Result {
 	case !found:
 		return failed(errors.New(l.Table.String()+" does not exist, or the role has no privilege on it"), applyFix)
 	case len(missing) > 0:
-		return failed(fmt.Errorf("%s lacks %s", l.Table, snowflake.ColumnNames(missing)), applyFix)
+		return failed(fmt.Errorf("%s lacks %s", l.Table, snowflake.ListColumns(missing)), applyFix)
 	}
 	return ok("%s has the contract's columns", l.Table)
 }

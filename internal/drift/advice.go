@@ -65,7 +65,7 @@ func adviseOnKey(c *schemas.Contract, f *Finding) Advice {
 	// A key such as work_email is hidden already, and a field of its own must keep it so.
 	kind := c.Match(f.Name).PII
 	if c.Privacy.TokeniseUndeclared {
-		kind = cmp.Or(kind, schemas.Text)
+		kind = cmp.Or(kind, schemas.PIIText)
 	}
 	switch {
 	case strings.Contains(f.Name, "*"):

@@ -55,7 +55,7 @@ type Survey struct {
 	total    schemas.Census
 	seen     map[strayID]*span
 	fills    map[string]*fill
-	hours    map[time.Time]*hour
+	hours    map[time.Time]*period
 	partial  bool // earlier batches are left out
 }
 
@@ -73,7 +73,7 @@ type span struct {
 
 // NewSurvey returns a Survey that judges by today's contract: what it has come to accept is no drift.
 func NewSurvey(c *schemas.Contract) *Survey {
-	return &Survey{contract: c, seen: map[strayID]*span{}, fills: map[string]*fill{}, hours: map[time.Time]*hour{}}
+	return &Survey{contract: c, seen: map[strayID]*span{}, fills: map[string]*fill{}, hours: map[time.Time]*period{}}
 }
 
 // Read surveys a ledger's batches and imports. Rewrites hold rows that were counted before.
@@ -160,7 +160,7 @@ func (s *Survey) stillStrays(stray *schemas.Stray) bool {
 		known := c.Fields[field].Known
 		return len(known) > 0 && !slices.Contains(known, stray.Name)
 	}
-	return stray.Under == c.Definition(stray.Kind, field)
+	return stray.RuleChecksum == c.RuleChecksum(stray.Kind, field)
 }
 
 // Findings returns what has changed, the newest first.

@@ -75,12 +75,12 @@ func (s *Survey) gone() (findings []Finding) {
 	return findings
 }
 
-// hour is the batches whose newest record is of one hour, or several such pooled.
-type hour struct {
+// period is the batches whose newest record is of one hour, or several such pooled.
+type period struct {
 	first  Sighting
 	last   time.Time
 	counts map[measure]count
-	parts  []*hour // of a day
+	parts  []*period // of a day
 }
 
 // measure is a field's known value or, with no value, its being sent at all.
@@ -93,7 +93,7 @@ func (c count) plus(more count) count { return count{c.rows + more.rows, c.of + 
 func (s *Survey) addHour(here Sighting, date time.Time, census *schemas.Census, filledRows map[string]int64) {
 	date = date.UTC().Truncate(time.Hour)
 	if s.hours[date] == nil {
-		s.hours[date] = &hour{first: here, counts: map[measure]count{}}
+		s.hours[date] = &period{first: here, counts: map[measure]count{}}
 	}
 	h := s.hours[date]
 	h.last = here.Time
@@ -106,13 +106,13 @@ func (s *Survey) addHour(here Sighting, date time.Time, census *schemas.Census, 
 }
 
 // days pools the hours by the 24 back from the newest, so that the latest day is whole too.
-func (s *Survey) days() (latest *hour, earlier []*hour) {
+func (s *Survey) days() (latest *period, earlier []*period) {
 	dates := slices.SortedFunc(maps.Keys(s.hours), time.Time.Compare)
-	byAge := map[time.Duration]*hour{}
+	byAge := map[time.Duration]*period{}
 	for _, date := range dates {
 		age, h := dates[len(dates)-1].Sub(date)/(24*time.Hour), s.hours[date]
 		if byAge[age] == nil {
-			byAge[age] = &hour{counts: map[measure]count{}}
+			byAge[age] = &period{counts: map[measure]count{}}
 		}
 		day := byAge[age]
 		day.last, day.parts = h.last, append(day.parts, h)
@@ -157,7 +157,7 @@ func (s *Survey) shifts() (findings []Finding) {
 }
 
 // onset finds the hour that divides a day best into a part like before and a part unlike it.
-func (h *hour) onset(m measure, before float64) (first Sighting) {
+func (h *period) onset(m measure, before float64) (first Sighting) {
 	var rest count
 	best := -1.0
 	for _, part := range slices.Backward(h.parts) {
@@ -171,7 +171,7 @@ func (h *hour) onset(m measure, before float64) (first Sighting) {
 	return first
 }
 
-func medianShare(days []*hour, m measure) (median float64, ok bool) {
+func medianShare(days []*period, m measure) (median float64, ok bool) {
 	var shares []float64
 	for _, day := range days {
 		if c := day.counts[m]; c.of >= leastRowsADay {

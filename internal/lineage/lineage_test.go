@@ -30,7 +30,7 @@ func TestReachesListsTheTablesOfAField(t *testing.T) {
 // route returns what each lane's columns hold for a record, and under a lane's own node that it has a row.
 func route(t *testing.T, c *schemas.Contract, message string) map[Node]string {
 	t.Helper()
-	r, err := router.New(c, router.Options{Key: make([]byte, 32)})
+	r, err := router.New(c, router.Options{TokenKey: make([]byte, 32)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func TestTheLanesPartIsWhatTheRouterDoes(t *testing.T) {
 		for n, was := range before {
 			if changed := after[n] != was; changed && !impact.Has(n) {
 				t.Errorf("%s changes %s, which its impact lacks", field, n)
-			} else if !changed && slices.Contains(impact.Roles(n), Value) && n.Column != schemas.Edits {
+			} else if !changed && slices.Contains(impact.Roles(n), Value) && n.Column != schemas.EditsColumn {
 				t.Errorf("%s does not change %s", field, n)
 			}
 		}
@@ -69,7 +69,7 @@ func TestTheLanesPartIsWhatTheRouterDoes(t *testing.T) {
 	email := g.Impact(Node{c.Name, "email"})
 	for n, cell := range before {
 		if strings.Contains(cell, "ann@") && !slices.Equal(email.Roles(n), []Role{Value}) ||
-			strings.Contains(cell, "tok_") != (slices.Equal(email.Roles(n), []Role{Token}) && n.Column != schemas.Problems) {
+			strings.Contains(cell, "tok_") != (slices.Equal(email.Roles(n), []Role{Token}) && n.Column != schemas.ProblemsColumn) {
 			t.Errorf("%s holds %s, and the address's roles in it are %v", n, cell, email.Roles(n))
 		}
 	}

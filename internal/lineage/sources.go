@@ -12,7 +12,7 @@ import (
 const undeclared = "_undeclared"
 
 // fromKafka is what a record has besides its value. Each lane has a column of the same name.
-var fromKafka = []string{schemas.Key, schemas.Headers, schemas.Partition, schemas.Offset, schemas.KafkaTimestamp}
+var fromKafka = []string{schemas.KeyColumn, schemas.HeadersColumn, schemas.PartitionColumn, schemas.OffsetColumn, schemas.KafkaTimestampColumn}
 
 // source adds what the router and the pipes do with one contract's records.
 type source struct {
@@ -62,20 +62,20 @@ func (s source) send(field string, to *table, column string, role Role) {
 
 func (s source) roleInBronze(column string) Role {
 	if i := s.FieldIndex(column); i >= 0 && s.Fields[i].PII != "" ||
-		s.HasPII() && slices.Contains([]string{undeclared, schemas.Key, schemas.Headers}, column) {
+		s.HasPII() && slices.Contains([]string{undeclared, schemas.KeyColumn, schemas.HeadersColumn}, column) {
 		return Token
 	}
 	return Value
 }
 
 func (s source) addLane(lane schemas.Lane) *table {
-	t := s.add(&table{name: s.Name + "/" + lane.Name, kind: laneKind, restricted: lane.Restricted})
+	t := s.add(&table{name: s.Name + "/" + lane.Name, kind: laneKind, restricted: lane.InVault})
 	for _, column := range lane.Schema.Fields() {
 		t.columns = append(t.columns, column.Name)
 	}
 	s.send("", t, "", Rows)
 	for _, column := range fromKafka {
-		if lane.Restricted {
+		if lane.InVault {
 			s.send(column, t, column, Value)
 		} else {
 			s.send(column, t, column, s.roleInBronze(column))
@@ -88,40 +88,40 @@ func (s source) feedBronze(lane *table) {
 	for _, f := range s.Fields {
 		s.send(f.Name, lane, f.Name, s.roleInBronze(f.Name))
 		if !f.Required && f.PII != "" { // it is judged once it is a token
-			s.send(f.Name, lane, schemas.Problems, Token)
+			s.send(f.Name, lane, schemas.ProblemsColumn, Token)
 		} else if !f.Required {
-			s.send(f.Name, lane, schemas.Problems, Condition)
+			s.send(f.Name, lane, schemas.ProblemsColumn, Condition)
 		}
 		if slices.ContainsFunc(s.Rules, func(r schemas.LaneRule) bool { return r.When != nil && r.When.Field == f.Name }) {
 			s.send(f.Name, lane, "", Filter)
-			s.send(f.Name, lane, schemas.LaneName, Condition)
-			s.send(f.Name, lane, schemas.SourceFile, Condition)
+			s.send(f.Name, lane, schemas.LaneColumn, Condition)
+			s.send(f.Name, lane, schemas.SourceFileColumn, Condition)
 		}
 	}
 	for _, field := range s.content {
-		s.send(field, lane, schemas.RawJSON, s.roleInBronze(field))
+		s.send(field, lane, schemas.RawJSONColumn, s.roleInBronze(field))
 	}
 	if s.Key != "" && lane.name == s.Name+"/"+s.Rules[len(s.Rules)-1].Name { // where tombstones go
-		s.send(schemas.Key, lane, s.Key, s.roleInBronze(schemas.Key))
+		s.send(schemas.KeyColumn, lane, s.Key, s.roleInBronze(schemas.KeyColumn))
 	}
 }
 
 func (s source) feedVault(lane *table) {
-	s.send(undeclared, lane, schemas.Edits, Value)
+	s.send(undeclared, lane, schemas.EditsColumn, Value)
 	for _, f := range s.Fields {
 		if f.PII != "" {
 			s.send(f.Name, lane, f.Name, Value)
-			s.send(f.Name, lane, schemas.Edits, Value)
+			s.send(f.Name, lane, schemas.EditsColumn, Value)
 		}
 	}
 	for _, field := range s.Privacy.Subject {
-		s.send(field, lane, schemas.Subject, s.roleInBronze(field))
+		s.send(field, lane, schemas.SubjectColumn, s.roleInBronze(field))
 	}
 }
 
 func (s source) feedQuarantine(lane *table) {
 	for _, field := range s.content {
-		s.send(field, lane, schemas.Payload, Value)
+		s.send(field, lane, schemas.PayloadColumn, Value)
 	}
 	for _, f := range s.Fields {
 		if f.Required || len(f.RequiredIn) > 0 {
@@ -132,7 +132,7 @@ func (s source) feedQuarantine(lane *table) {
 
 // addLanding leaves the lanes' rows out: which lane a row takes changes no table's rows, only its _lane.
 func (s source) addLanding(l warehouse.Landing, lanes []*table) *table {
-	t := s.add(&table{name: l.Table.String(), kind: landingKind(l), restricted: l.Restricted})
+	t := s.add(&table{name: l.Table.String(), kind: landingKind(l), restricted: l.InVault})
 	for _, c := range l.Columns {
 		t.columns = append(t.columns, strings.ToLower(c.Name))
 	}

@@ -13,7 +13,7 @@ func Placeholder(source string, l warehouse.Landing) string {
 }
 
 func landingKind(l warehouse.Landing) string {
-	if l.Restricted {
+	if l.InVault {
 		return vaultKind
 	}
 	return bronzeKind

@@ -22,10 +22,10 @@ type pipe struct {
 	// settledElsewhere holds files that this process uploaded, and another has seen to.
 	settledElsewhere []*file
 
-	described             *snowflake.Pipe // nil until it was seen to be fed rightly; it never loses a column
-	fresh, following, old rest
-	nextReoffer           time.Time
-	reports               reports
+	described                                   *snowflake.Pipe // nil until it was seen to be fed rightly; it never loses a column
+	offerFreshPause, reportPause, offerOldPause rest
+	nextReoffer                                 time.Time
+	reports                                     reports
 }
 
 // file is a published file on its way into a table.
@@ -90,10 +90,10 @@ func (p *pipe) advance(ctx context.Context) error {
 		return nil
 	}
 	return errors.Join(
-		p.fresh.try(p.Poll, p.SubmitWithin/8, func() error { return p.offerFresh(ctx) }),
+		p.offerFreshPause.try(p.Poll, p.SubmitWithin/8, func() error { return p.offerFresh(ctx) }),
 		// Reports come before the old files, as they are free, and may spare a look in the table.
-		p.following.try(p.Poll, time.Minute, func() error { return errors.Join(p.followReport(ctx), p.scanHistory(ctx)) }),
-		p.old.try(p.Poll, 5*time.Minute, func() error { return errors.Join(p.offerOld(ctx), p.unstage(ctx)) }))
+		p.reportPause.try(p.Poll, time.Minute, func() error { return errors.Join(p.followReport(ctx), p.scanHistory(ctx)) }),
+		p.offerOldPause.try(p.Poll, 5*time.Minute, func() error { return errors.Join(p.offerOld(ctx), p.unstage(ctx)) }))
 }
 
 // rest is a pause after a failure, which doubles with each.
@@ -120,7 +120,7 @@ func (p *pipe) keepFitting(ctx context.Context, files []*file) (fitting []*file,
 		if target := f.entry.Batch.Target; target != nil {
 			return p.described.CheckColumns(p.Landing, target.Fields[p.Table.Object])
 		}
-		return p.described.CheckColumns(p.Landing, warehouse.ColumnNames(p.Columns))
+		return p.described.CheckColumns(p.Landing, warehouse.FileColumnNames(p.Columns))
 	}
 	if slices.ContainsFunc(files, func(f *file) bool { return p.described == nil || misfit(f) != nil }) {
 		err := p.withSQL(ctx, func(ctx context.Context, session *snowflake.Session) error {
@@ -162,7 +162,7 @@ func (p *pipe) fail(f *file, failure, reason string) {
 	}
 	f.failure = failure
 	details := []any{"file", f.Key, "entry", f.entry.Number, "table", p.Table.String(), "failure", failure}
-	if reason != "" && p.Restricted {
+	if reason != "" && p.InVault {
 		reason = "withheld, as it may quote personal data; the owner's role finds it in COPY_HISTORY"
 	}
 	if reason != "" {

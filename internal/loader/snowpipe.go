@@ -67,7 +67,7 @@ func (s *Snowpipe) Kind() string { return s.Config.Kind }
 func (s *Snowpipe) Target() *ledger.Target {
 	target := &ledger.Target{Name: s.Login.AccountName() + "/" + s.Landings[0].Table.String(), Fields: map[string][]string{}}
 	for _, l := range s.Landings {
-		target.Fields[l.Table.Object] = slices.DeleteFunc(warehouse.ColumnNames(l.Columns), func(name string) bool { return name[0] == '_' })
+		target.Fields[l.Table.Object] = slices.DeleteFunc(warehouse.FileColumnNames(l.Columns), func(name string) bool { return name[0] == '_' })
 	}
 	return target
 }

@@ -39,7 +39,7 @@ func newCounters(registry prometheus.Registerer, lanes []schemas.Lane) counters 
 		c.rows.WithLabelValues(lane.Name)
 		c.fileSizes.WithLabelValues(lane.Name)
 	}
-	for _, reason := range []batcher.Reason{batcher.Size, batcher.Cap, batcher.Age, batcher.Revoke, batcher.Shutdown} {
+	for _, reason := range []batcher.SealReason{batcher.SealSize, batcher.SealCap, batcher.SealAge, batcher.SealRevoke, batcher.SealShutdown} {
 		c.batches.WithLabelValues(string(reason))
 	}
 	return c

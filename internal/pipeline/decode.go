@@ -49,7 +49,7 @@ func (q *sequencer) awaitSchemas(s *step) (err error) {
 		case <-s.hasSchemas:
 			return nil
 		case <-q.aged:
-			err = q.seal(batcher.Age)
+			err = q.seal(batcher.SealAge)
 		case <-q.ctx.Done():
 			err = context.Cause(q.ctx)
 		}

@@ -44,7 +44,7 @@ func TestAnOutageOfTheRegistryIsHealthyShipsWhatCameBeforeAndEndsWithAStop(t *te
 			t.Errorf("stalled for %s, idle: %v, shipped up to offset %d", a.Stalled, a.Idle, shippedTo.Load())
 		}
 		close(stop)
-		if err := p.Flush(batcher.Shutdown); err == nil || !strings.Contains(err.Error(), "ask the schema registry") || shippedTo.Load() != 1 {
+		if err := p.Flush(batcher.SealShutdown); err == nil || !strings.Contains(err.Error(), "ask the schema registry") || shippedTo.Load() != 1 {
 			t.Errorf("shipped up to offset %d, and ended with: %v", shippedTo.Load(), err)
 		}
 	})

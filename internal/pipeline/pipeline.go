@@ -70,7 +70,7 @@ type step struct {
 
 	hasSchemas chan struct{} // closed by the worker; nil without a registry
 
-	reason  batcher.Reason
+	reason  batcher.SealReason
 	shipped chan struct{} // closed by the shipper
 }
 
@@ -80,7 +80,7 @@ const mostRouters = 8
 // Start starts a pipeline.
 func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
 	cfg.Meter = cmp.Or(cfg.Meter, new(Meter))
-	cfg.Routing.RowsBytes = cfg.Batcher.RowsBytes()
+	cfg.Routing.PortionBytes = cfg.Batcher.PortionBytes()
 	routers := make([]*router.Router, min(runtime.GOMAXPROCS(0), mostRouters))
 	for i := range routers {
 		var err error
@@ -126,7 +126,7 @@ func (p *Pipeline) Submit(chunk Chunk) error {
 func (p *Pipeline) cost(chunk Chunk) int64 { return min(int64(chunk.Bytes), p.limit) }
 
 // Flush seals the open batch, and waits until all that was submitted is shipped.
-func (p *Pipeline) Flush(reason batcher.Reason) error {
+func (p *Pipeline) Flush(reason batcher.SealReason) error {
 	s := &step{reason: reason, shipped: make(chan struct{})}
 	if err := send(p.ctx, p.inOrder, s); err != nil {
 		return err

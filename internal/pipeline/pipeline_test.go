@@ -53,7 +53,7 @@ func TestARecordIsShippedWithinMaxAgeOfItsBatchsFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began, shipped := time.Now(), make(chan string, 10)
 		p := start(t, func(_ context.Context, b *batcher.Batch) error {
-			shipped <- fmt.Sprintln(time.Since(began), b.Reason, b.Ranges[0].Start, b.Ranges[0].End)
+			shipped <- fmt.Sprintln(time.Since(began), b.SealReason, b.Ranges[0].Start, b.Ranges[0].End)
 			return nil
 		})
 		for offset, after := range []time.Duration{0, 50 * time.Second, time.Hour} {
@@ -86,7 +86,7 @@ func TestAStuckShipperStopsTheIntakeAndThenAllGoesOnInOrder(t *testing.T) {
 					time.Sleep(maxAge)
 				}
 			}
-			done <- p.Flush(batcher.Shutdown)
+			done <- p.Flush(batcher.SealShutdown)
 		}()
 		time.Sleep(time.Hour)
 		if submitted.Load() == chunks {
@@ -112,7 +112,7 @@ func TestAFailedShipmentDropsAllBehindIt(t *testing.T) {
 		if err := errors.Join(first, p.Submit(chunk(1))); err != nil {
 			t.Fatal(err)
 		}
-		if err := p.Flush(batcher.Shutdown); !errors.Is(err, refused) || !errors.Is(p.Submit(chunk(2)), refused) || shipments != 1 {
+		if err := p.Flush(batcher.SealShutdown); !errors.Is(err, refused) || !errors.Is(p.Submit(chunk(2)), refused) || shipments != 1 {
 			t.Errorf("got %v after %d shipments", err, shipments)
 		}
 	})

@@ -32,7 +32,7 @@ func (p *Pipeline) sequence() (err error) {
 				err = send(p.ctx, p.sealed, shipment{shipped: s.shipped})
 			}
 		case <-q.aged:
-			err = q.seal(batcher.Age)
+			err = q.seal(batcher.SealAge)
 		case <-p.ctx.Done():
 			err = context.Cause(p.ctx)
 		}
@@ -75,13 +75,13 @@ func (q *sequencer) write(s *step) error {
 		}
 	}
 	q.cfg.Meter.wrote(q.open, s.tally)
-	if reason := q.open.Full(); reason != "" && !q.cfg.OneBatch {
+	if reason := q.open.DueToSeal(); reason != "" && !q.cfg.OneBatch {
 		return q.seal(reason)
 	}
 	return nil
 }
 
-func (q *sequencer) seal(reason batcher.Reason) error {
+func (q *sequencer) seal(reason batcher.SealReason) error {
 	if q.open == nil {
 		return nil
 	}

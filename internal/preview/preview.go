@@ -18,12 +18,12 @@ import (
 // offset is the number of its line.
 func Records(c *schemas.Contract, file []byte, envelope router.Record) []router.Record {
 	const bom = "\ufeff"
-	if c.Format == schemas.Registry && registry.IsFramed(file) {
+	if c.Format == schemas.FormatRegistry && registry.IsFramed(file) {
 		envelope.Offset, envelope.Value = 1, file
 		return []router.Record{envelope}
 	}
-	if c.Format == schemas.CSV || len(bytes.TrimSpace(file)) == 0 || json.Valid(bytes.TrimPrefix(file, []byte(bom))) {
-		if envelope.Offset, envelope.Value = 1, file; c.Format != schemas.CSV {
+	if c.Format == schemas.FormatCSV || len(bytes.TrimSpace(file)) == 0 || json.Valid(bytes.TrimPrefix(file, []byte(bom))) {
+		if envelope.Offset, envelope.Value = 1, file; c.Format != schemas.FormatCSV {
 			envelope.Value = bytes.TrimRight(file, "\r\n")
 		}
 		if envelope.Value == nil {
@@ -84,15 +84,15 @@ func Rows(c *schemas.Contract, r *router.Router, records []router.Record) iter.S
 
 func newRow(c *schemas.Contract, lane string, columns map[string]any) Row {
 	row := Row{Lane: lane}
-	row.offset, _ = columns[schemas.Offset].(int64)
-	row.row, _ = columns[schemas.Row].(int64)
+	row.offset, _ = columns[schemas.OffsetColumn].(int64)
+	row.row, _ = columns[schemas.RowColumn].(int64)
 	if lane == schemas.QuarantineLane {
-		row.Reason, _ = columns[schemas.Reason].(string)
-		row.Detail, _ = columns[schemas.Detail].(string)
+		row.Reason, _ = columns[schemas.ReasonColumn].(string)
+		row.Detail, _ = columns[schemas.DetailColumn].(string)
 		return row
 	}
-	problems, _ := columns[schemas.Problems].([]string)
-	row.Fields, row.RawJSON, row.Problems = map[string]any{}, columns[schemas.RawJSON], append([]string{}, problems...)
+	problems, _ := columns[schemas.ProblemsColumn].([]string)
+	row.Fields, row.RawJSON, row.Problems = map[string]any{}, columns[schemas.RawJSONColumn], append([]string{}, problems...)
 	for _, field := range c.Fields {
 		row.Fields[field.Name] = printable(columns[field.Name])
 	}

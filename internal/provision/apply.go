@@ -78,7 +78,7 @@ func (a Applier) survey(ctx context.Context) (c changes, err error) {
 		missing, _, err := a.Session.MissingColumns(ctx, l)
 		faults = append(faults, err, a.Session.CheckStage(ctx, l))
 		if len(missing) > 0 {
-			step := warehouse.Step{About: fmt.Sprintf("New columns of %s: %s.", l.Table, snowflake.ColumnNames(missing))}
+			step := warehouse.Step{About: fmt.Sprintf("New columns of %s: %s.", l.Table, snowflake.ListColumns(missing))}
 			for _, column := range missing {
 				step.Statements = append(step.Statements, l.AddColumn(column))
 			}
@@ -103,10 +103,10 @@ func (a Applier) surveyPipe(ctx context.Context, l warehouse.Landing) ([]*renewa
 	if differs != nil && !a.RenewPipes {
 		return nil, differs
 	}
-	if differs == nil && pipe.CheckColumns(l, warehouse.ColumnNames(l.Columns)) == nil {
+	if differs == nil && pipe.CheckColumns(l, warehouse.FileColumnNames(l.Columns)) == nil {
 		return nil, nil
 	}
-	return []*renewal{{Landing: l.Keeping(pipe.Definition), created: pipe.Created}}, nil
+	return []*renewal{{Landing: l.WithColumnsOf(pipe.Definition), created: pipe.Created}}, nil
 }
 
 func (a Applier) run(ctx context.Context, steps ...warehouse.Step) error {

@@ -45,7 +45,7 @@ func (p Plan) Diff(ctx context.Context, session *snowflake.Session) (Comparison,
 		switch name := table.Name.String(); {
 		case snowflake.IsAbsent(err): // Snowflake does not say which
 			c.Differences = append(c.Differences, Difference{Table: name, Kind: "missing_table", Detail: "does not exist, or is hidden from the role " + role})
-		case snowflake.IsRefusal(err):
+		case snowflake.IsSQLError(err):
 			c.Differences = append(c.Differences, Difference{Table: name, Kind: "unreadable", Detail: oneLine(err)})
 		case err != nil:
 			return c, err

@@ -73,8 +73,8 @@ func (a Applier) renew(ctx context.Context, p *renewal) (done bool, err error) {
 			return false, err
 		}
 		if live.Created != p.created {
-			p.Landing, p.created = p.Keeping(live.Definition), live.Created
-			return live.CheckColumns(p.Landing, warehouse.ColumnNames(p.Columns)) == nil, nil
+			p.Landing, p.created = p.WithColumnsOf(live.Definition), live.Created
+			return live.CheckColumns(p.Landing, warehouse.FileColumnNames(p.Columns)) == nil, nil
 		}
 		status, err := a.Session.PipeStatus(ctx, p.Pipe)
 		if err != nil || status.State == snowflake.PipeRunning || status.LastIngested != p.lastIngested {

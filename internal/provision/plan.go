@@ -39,7 +39,7 @@ func (p Plan) modelSteps() ([]warehouse.Step, error) {
 	if p.Models == nil {
 		return nil, nil
 	}
-	return p.Environment.SilverSteps(p.Models.Catalog, p.Models.ModelOptions)
+	return p.Environment.ModelSteps(p.Models.Catalog, p.Models.ModelOptions)
 }
 
 func (p Plan) landings() (all []warehouse.Landing) {

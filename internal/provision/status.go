@@ -42,7 +42,7 @@ const staleWarning = 3 * 24 * time.Hour
 // Status says how all that the plan makes is doing. What cannot be asked is
 // reported as unknown, so that one fault hides no other.
 func (p Plan) Status(ctx context.Context, account Account) []Health {
-	s := surveyor{account, time.Now()}
+	s := healthChecker{account, time.Now()}
 	var all []Health
 	for _, l := range p.landings() {
 		all = append(all, s.pipe(ctx, l.Pipe))
@@ -57,7 +57,7 @@ func (p Plan) Status(ctx context.Context, account Account) []Health {
 	return append(all, s.quality(ctx, watched)...)
 }
 
-type surveyor struct {
+type healthChecker struct {
 	Account
 	now time.Time
 }
@@ -75,7 +75,7 @@ func absent(kind string, name warehouse.Name) Health {
 	return Health{kind, name.String(), "absent", "run `bronzed warehouse apply`"}
 }
 
-func (s surveyor) pipe(ctx context.Context, name warehouse.Name) Health {
+func (s healthChecker) pipe(ctx context.Context, name warehouse.Name) Health {
 	status, err := s.PipeStatus(ctx, name)
 	if err != nil {
 		return unknown("pipe", name, err)
@@ -91,7 +91,7 @@ func (s surveyor) pipe(ctx context.Context, name warehouse.Name) Health {
 }
 
 // shown judges objects by their lines in SHOW, with one question for each database.
-func (s surveyor) shown(ctx context.Context, kind string, names []warehouse.Name, judge func(snowflake.Row) (state, detail string)) []Health {
+func (s healthChecker) shown(ctx context.Context, kind string, names []warehouse.Name, judge func(snowflake.Row) (state, detail string)) []Health {
 	rows, faults := map[warehouse.Name]snowflake.Row{}, map[string]error{}
 	var all []Health
 	for _, name := range names {
@@ -115,7 +115,7 @@ func (s surveyor) shown(ctx context.Context, kind string, names []warehouse.Name
 	return all
 }
 
-func (s surveyor) stream(row snowflake.Row) (state, detail string) {
+func (s healthChecker) stream(row snowflake.Row) (state, detail string) {
 	deadline, err := time.Parse(time.RFC3339Nano, row["stale_after"])
 	switch left := deadline.Sub(s.now); {
 	case strings.EqualFold(row["stale"], "true") && strings.HasSuffix(row["name"], "_FOR_DATA_VAULT"):
@@ -139,7 +139,7 @@ WHERE database_name = %s AND schema_name = %s AND completed_time IS NOT NULL AND
 ORDER BY completed_time DESC LIMIT 1`
 
 // tasks adds each task's latest run to its state. The error's message stays in Snowflake, as it may quote a value.
-func (s surveyor) tasks(ctx context.Context, watched warehouse.Watched) []Health {
+func (s healthChecker) tasks(ctx context.Context, watched warehouse.Watched) []Health {
 	runs, err := s.Query(ctx, "SELECT task_name, state, error_code, query_id, completed_at FROM "+watched.RunLog.String()+
 		"\nQUALIFY ROW_NUMBER() OVER (PARTITION BY task_name ORDER BY completed_at DESC) = 1")
 	latest := map[string]snowflake.Row{}
@@ -175,7 +175,7 @@ func (s surveyor) tasks(ctx context.Context, watched warehouse.Watched) []Health
 	return all
 }
 
-func (s surveyor) dynamicTable(row snowflake.Row) (state, detail string) {
+func (s healthChecker) dynamicTable(row snowflake.Row) (state, detail string) {
 	asOf, err := time.Parse(time.RFC3339Nano, row["data_timestamp"])
 	lag := s.now.Sub(asOf)
 	detail = fmt.Sprintf("lag %s; target %s", rounded(lag), row["target_lag"])
@@ -202,7 +202,7 @@ func parseLag(text string) (lag time.Duration, ok bool) {
 	return lag, err == nil && lag > 0
 }
 
-func (s surveyor) quality(ctx context.Context, watched warehouse.Watched) []Health {
+func (s healthChecker) quality(ctx context.Context, watched warehouse.Watched) []Health {
 	rows, err := s.Query(ctx, "SELECT check_name, table_name, failures FROM "+watched.Quality.String()+" ORDER BY check_name")
 	if err != nil {
 		return []Health{unknown("quality", watched.Quality, err)}
@@ -212,7 +212,7 @@ func (s surveyor) quality(ctx context.Context, watched warehouse.Watched) []Heal
 		h := Health{"quality", row["check_name"], OK, row["failures"] + " in " + row["table_name"]}
 		switch {
 		case row["failures"] == "0":
-		case slices.Contains(watched.Tallies, h.Name):
+		case slices.Contains(watched.CumulativeChecks, h.Name):
 			h.State, h.Detail = Noted, h.Detail+", corrected or not"
 		default:
 			h.State = "failing"
@@ -222,7 +222,7 @@ func (s surveyor) quality(ctx context.Context, watched warehouse.Watched) []Heal
 	return all
 }
 
-func (s surveyor) ago(text string) string {
+func (s healthChecker) ago(text string) string {
 	then, err := time.Parse(time.RFC3339Nano, text)
 	if err != nil {
 		return "at " + text

@@ -135,11 +135,11 @@ func (r Reader) eachInFile(ctx context.Context, q Query, file ledger.Held, yield
 	defer opened.Close()
 
 	columns := []string{
-		schemas.Partition, schemas.Offset, schemas.Row, schemas.Stream, schemas.IngestedAt, schemas.Reason, schemas.FieldName, schemas.Detail,
+		schemas.PartitionColumn, schemas.OffsetColumn, schemas.RowColumn, schemas.StreamColumn, schemas.IngestedAtColumn, schemas.ReasonColumn, schemas.FieldColumn, schemas.DetailColumn,
 	}
 	withContent := q.Content && (q.RevealPII || !file.InVault)
 	if withContent {
-		columns = append(columns, schemas.Payload, schemas.Key, schemas.Headers, schemas.CSVHeader, schemas.CSVDialect)
+		columns = append(columns, schemas.PayloadColumn, schemas.KeyColumn, schemas.HeadersColumn, schemas.CSVHeaderColumn, schemas.CSVDialectColumn)
 	}
 	for stored, err := range opened.Rows(columns...) {
 		if err != nil {
@@ -154,16 +154,16 @@ func (r Reader) eachInFile(ctx context.Context, q Query, file ledger.Held, yield
 
 func newRow(stored readback.Row, withContent bool) Row {
 	row := Row{
-		Position: Position{column[int64](stored, schemas.Partition), column[int64](stored, schemas.Offset)},
-		Row:      column[int64](stored, schemas.Row), Stream: column[string](stored, schemas.Stream),
-		Ingested: column[string](stored, schemas.IngestedAt), Reason: column[string](stored, schemas.Reason),
-		Field: column[string](stored, schemas.FieldName), Detail: column[string](stored, schemas.Detail),
+		Position: Position{column[int64](stored, schemas.PartitionColumn), column[int64](stored, schemas.OffsetColumn)},
+		Row:      column[int64](stored, schemas.RowColumn), Stream: column[string](stored, schemas.StreamColumn),
+		Ingested: column[string](stored, schemas.IngestedAtColumn), Reason: column[string](stored, schemas.ReasonColumn),
+		Field: column[string](stored, schemas.FieldColumn), Detail: column[string](stored, schemas.DetailColumn),
 	}
 	if withContent {
 		row.Content = &Content{
-			Payload: column[[]byte](stored, schemas.Payload), Key: column[[]byte](stored, schemas.Key),
-			Headers: column[string](stored, schemas.Headers), CSVHeader: column[[]byte](stored, schemas.CSVHeader),
-			CSVDialect: column[string](stored, schemas.CSVDialect),
+			Payload: column[[]byte](stored, schemas.PayloadColumn), Key: column[[]byte](stored, schemas.KeyColumn),
+			Headers: column[string](stored, schemas.HeadersColumn), CSVHeader: column[[]byte](stored, schemas.CSVHeaderColumn),
+			CSVDialect: column[string](stored, schemas.CSVDialectColumn),
 		}
 	}
 	return row

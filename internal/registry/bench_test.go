@@ -75,7 +75,7 @@ func BenchmarkFanEvents(b *testing.B) {
 
 func benchmark(b *testing.B, client *registry.Client, decodes bool, records []router.Record) {
 	contract := must(must(schemas.Load("")).Source("fan_interactions"))
-	r := must(router.New(contract, router.Options{Key: make([]byte, 32)}))
+	r := must(router.New(contract, router.Options{TokenKey: make([]byte, 32)}))
 	decoder, size := client.NewDecoder(contract, r.Limits()), 0
 	for _, record := range records {
 		size += len(record.Value)

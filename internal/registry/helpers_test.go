@@ -77,7 +77,7 @@ func outcome(t testing.TB, c *registry.Client, record router.Record) string {
 
 func rowOf(t testing.TB, c *registry.Client, record router.Record) preview.Row {
 	t.Helper()
-	r := must(router.New(orders, router.Options{Key: make([]byte, 32)}))
+	r := must(router.New(orders, router.Options{TokenKey: make([]byte, 32)}))
 	return slices.Collect(preview.Rows(orders, r, decodeAll(t, c, record)))[0]
 }
 

@@ -46,7 +46,7 @@ func (a *attempt) copyFiles(ctx context.Context, cause ledger.Cause, files []led
 	if err := a.markErased(batch, erased); err != nil {
 		return err
 	}
-	if err := batch.Seal(batcher.Rewrite); err != nil {
+	if err := batch.Seal(batcher.SealRewrite); err != nil {
 		return err
 	}
 	return a.replace(ctx, files, batch, ledger.Rewrite{Cause: cause})
@@ -58,7 +58,7 @@ func (a *attempt) copyFile(ctx context.Context, batch *batcher.Batch, held ledge
 		return err
 	}
 	defer f.Close()
-	return batch.Write(f.Lane, f.Without(ctx, drop, a.batcher.RowsBytes()))
+	return batch.CopyLane(f.Lane, f.Without(ctx, drop, a.batcher.PortionBytes()))
 }
 
 func (a *attempt) markErased(batch *batcher.Batch, rows []restore.Identity) error {
@@ -71,5 +71,5 @@ func (a *attempt) markErased(batch *batcher.Batch, rows []restore.Identity) erro
 	for _, id := range rows {
 		router.AppendErased(block, id.Partition, id.Offset, int(id.Row))
 	}
-	return batch.Write(quarantine, func(yield func(*schemas.Block, error) bool) { yield(block, nil) })
+	return batch.CopyLane(quarantine, func(yield func(*schemas.Block, error) bool) { yield(block, nil) })
 }

@@ -37,7 +37,7 @@ type dump struct {
 	end      int64 // of the offsets; 0 if there is no record
 	isLines  bool
 	pieces   []piece
-	evidence *router.Evidence // nil for a file of one piece
+	evidence *router.DumpStyles // nil for a file of one piece
 }
 
 type piece struct {
@@ -84,7 +84,7 @@ func (d *dump) survey(c *schemas.Contract, r *router.Router) error {
 	text := bytes.TrimSpace(bytes.TrimPrefix(head, []byte("\ufeff")))
 	firstLine, _, hasMore := bytes.Cut(text, []byte("\n"))
 	firstLine = bytes.TrimSpace(firstLine)
-	switch isJSON := c.Format != schemas.CSV || bytes.HasPrefix(text, []byte("{")); {
+	switch isJSON := c.Format != schemas.FormatCSV || bytes.HasPrefix(text, []byte("{")); {
 	case len(text) == 0 && err != nil:
 	case !isJSON:
 		err = d.surveyPieces(content, r)
@@ -132,7 +132,7 @@ func (d *dump) lines(content io.Reader) iter.Seq2[router.Record, error] {
 
 // surveyPieces cuts between rows, and weighs how each column is written over the whole file.
 func (d *dump) surveyPieces(content *bufio.Reader, r *router.Router) error {
-	evidence, record := new(router.Evidence), d.envelope
+	evidence, record := new(router.DumpStyles), d.envelope
 	for next, isLast := (piece{}), false; !isLast; {
 		rest, err := content.Peek(pieceBytes + lookaheadBytes)
 		if isLast = errors.Is(err, io.EOF); err != nil && !isLast {
@@ -147,7 +147,7 @@ func (d *dump) surveyPieces(content *bufio.Reader, r *router.Router) error {
 			record.Value, this.size = record.Value[:at], at-len(this.preamble)
 		}
 		if !isLast || len(d.pieces) > 0 {
-			if err := r.Weigh(record, evidence); err != nil {
+			if err := r.LearnStyles(record, evidence); err != nil {
 				return fmt.Errorf("from byte %d: %w", d.end, err)
 			}
 			d.evidence = evidence
@@ -183,7 +183,7 @@ func (d *dump) records(from int64) iter.Seq2[router.Record, error] {
 func (d *dump) cut(content io.Reader, from int64) iter.Seq2[router.Record, error] {
 	return func(yield func(router.Record, error) bool) {
 		record := d.envelope
-		record.Evidence = d.evidence
+		record.Styles = d.evidence
 		for _, p := range d.pieces {
 			record.Value = append(bytes.Clone(p.preamble), make([]byte, p.size)...)
 			_, err := io.ReadFull(content, record.Value[len(p.preamble):])

@@ -147,7 +147,7 @@ func (e *eraser) judgeOf(ctx context.Context, h ledger.Holding) (judge, error) {
 	all := e.judge(e.events)
 	earlier, err := e.erasedAsOf(ctx, e.view.Last(), h.Origin.Rewrite != nil)
 	if earlier != nil {
-		all = append(all, router.NewMatcher(e.Contract, earlier))
+		all = append(all, router.NewErasureMatcher(e.Contract, earlier))
 	}
 	return all, err
 }

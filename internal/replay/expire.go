@@ -21,7 +21,7 @@ var ErrDeclined = errors.New("nothing was changed")
 // Expire deletes the files of the batches that were first ingested before a
 // time, and leaves the warehouse its rows. It asks confirm first.
 func (c Config) Expire(ctx context.Context, before time.Time, confirm func(Changes) bool) (Changes, error) {
-	j, err := c.openJob(ctx)
+	j, err := c.newJobOnLedger(ctx)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -79,7 +79,7 @@ func (j *job) expire(ctx context.Context, origins []int64) error {
 		return nil
 	}
 	nothing := j.batcher.Open(batcher.Origin{}, time.Now())
-	if err := nothing.Seal(batcher.Rewrite); err != nil {
+	if err := nothing.Seal(batcher.SealRewrite); err != nil {
 		return err
 	}
 	if _, err := j.commit(ctx, nothing, noted, &ledger.Rewrite{Cause: ledger.CauseExpire, Retired: slices.Concat(retired...)}); err != nil {

@@ -14,8 +14,8 @@ import (
 	"bronzed/schemas"
 )
 
-// Held is a row of a person's, with its originals restored.
-type Held struct {
+// ExportedRow is a row of a person's, with its originals restored.
+type ExportedRow struct {
 	Stream    string          `json:"stream"`
 	Partition int32           `json:"partition"`
 	Offset    int64           `json:"offset"`
@@ -31,8 +31,8 @@ type Held struct {
 }
 
 // Export gives out every stored row of the people, as Erase defines them.
-func (c Config) Export(ctx context.Context, people People, give func(Held) error) (Unreached, error) {
-	j, err := c.openJob(ctx)
+func (c Config) Export(ctx context.Context, people People, give func(ExportedRow) error) (Unreached, error) {
+	j, err := c.newJobOnLedger(ctx)
 	if err != nil {
 		return Unreached{}, err
 	}
@@ -63,14 +63,14 @@ func (c Config) Export(ctx context.Context, people People, give func(Held) error
 	return s.unreached(), err
 }
 
-func giveRow(origin *ledger.Entry, row *restore.Row, give func(Held) error) error {
+func giveRow(origin *ledger.Entry, row *restore.Row, give func(ExportedRow) error) error {
 	envelope := row.Cells
 	if row.Vault.Exists() {
 		envelope = row.Vault
 	}
-	held := Held{
+	held := ExportedRow{
 		Partition: row.Partition, Offset: row.Offset, Row: row.Row, Lane: row.File().Lane,
-		Sent: row.Sent(), Key: string(envelope.Get(schemas.Key)), Headers: envelope.Get(schemas.Headers),
+		Sent: row.Sent(), Key: string(envelope.Get(schemas.KeyColumn)), Headers: envelope.Get(schemas.HeadersColumn),
 	}
 	held.Stream, _ = origin.RowStream()
 	object, err := row.Object()
@@ -78,7 +78,7 @@ func giveRow(origin *ledger.Entry, row *restore.Row, give func(Held) error) erro
 		return err
 	}
 	held.Record = bytes.TrimPrefix(object, []byte("\ufeff"))
-	if payload := row.Get(schemas.Payload); utf8.Valid(payload) {
+	if payload := row.Get(schemas.PayloadColumn); utf8.Valid(payload) {
 		held.Text = string(payload)
 	} else {
 		held.Bytes = payload

@@ -45,7 +45,7 @@ func (j *job) feed(ctx context.Context, cfg pipeline.Config, records iter.Seq2[r
 			return err
 		}
 	}
-	return p.Flush(batcher.Rewrite)
+	return p.Flush(batcher.SealRewrite)
 }
 
 func sizeOf(record router.Record) int {

@@ -53,7 +53,7 @@ func (c Config) Import(ctx context.Context, inputs []Input, envelope router.Reco
 		}
 		for _, input := range inputs {
 			// A name can hold an address, and is kept in the ledger.
-			i := &importer{job: j, Imported: Imported{Name: r.Hide(input.Name, ""), Rows: map[string]int64{}}}
+			i := &importer{job: j, Imported: Imported{Name: r.Tokenise(input.Name, ""), Rows: map[string]int64{}}}
 			if err := i.run(ctx, input, envelope, r); errors.As(err, new(unreadable)) {
 				i.Error, failures = err.Error(), failures+1
 			} else if err != nil {

@@ -53,7 +53,7 @@ type job struct {
 	sawExpired bool
 	sawBatch   bool
 
-	erased      *router.Erased
+	erased      *router.ErasureList
 	erasedEpoch int64 // a suppression raises the epoch, so the list holds until that changes
 }
 
@@ -72,8 +72,8 @@ func (c Config) newJob(ctx context.Context) (j *job, err error) {
 	return j, err
 }
 
-// openJob is newJob for what makes no sense without a ledger.
-func (c Config) openJob(ctx context.Context) (*job, error) {
+// newJobOnLedger is newJob for what makes no sense without a ledger.
+func (c Config) newJobOnLedger(ctx context.Context) (*job, error) {
 	j, err := c.newJob(ctx)
 	if err == nil && j.view.Last().Number == 0 {
 		err = fmt.Errorf("%s has no ledger for %s; check store.url", c.Stores.Main, c.Ledger.Source())
@@ -131,7 +131,7 @@ func (j *job) finishRewrites(ctx context.Context) error {
 }
 
 func (j *job) finish(ctx context.Context, entry *ledger.Entry) error {
-	return j.Shipper.Finish(ctx, entry, j.patience())
+	return j.Shipper.AwaitReceipt(ctx, entry, j.patience())
 }
 
 // patience is for a receipt that the work cannot do without.
@@ -162,13 +162,13 @@ func (j *job) routing(ctx context.Context, noted *ledger.Entry, isImport bool) (
 }
 
 func (j *job) checkKey(noted *ledger.Entry) error {
-	if j.Contract.HasPII() && noted.KeyFingerprint != "" && noted.KeyFingerprint != router.Fingerprint(j.Routing.Key) {
+	if j.Contract.HasPII() && noted.KeyFingerprint != "" && noted.KeyFingerprint != router.Fingerprint(j.Routing.TokenKey) {
 		return fmt.Errorf("vault.key is not the ledger's. If that is meant, first run: bronzed accept --source %s key", j.Contract.Name)
 	}
 	return nil
 }
 
-func (j *job) erasedAsOf(ctx context.Context, noted *ledger.Entry, isImport bool) (erased *router.Erased, err error) {
+func (j *job) erasedAsOf(ctx context.Context, noted *ledger.Entry, isImport bool) (erased *router.ErasureList, err error) {
 	if noted.Epoch != j.erasedEpoch {
 		if j.erased, err = j.Shipper.Erased(ctx, noted); err != nil {
 			return nil, err
@@ -176,7 +176,7 @@ func (j *job) erasedAsOf(ctx context.Context, noted *ledger.Entry, isImport bool
 		j.erasedEpoch = noted.Epoch
 	}
 	if isImport {
-		return j.erased.Timeless(), nil
+		return j.erased.ForAllTime(), nil
 	}
 	return j.erased, nil
 }
@@ -192,7 +192,7 @@ func (j *job) recordKey(ctx context.Context) error {
 			return j.Shipper.ClaimVault(ctx)
 		}
 		event := last.Successor(ledger.KindKey)
-		event.KeyFingerprint, event.Note = router.Fingerprint(j.Routing.Key), "the contract has PII"
+		event.KeyFingerprint, event.Note = router.Fingerprint(j.Routing.TokenKey), "the contract has PII"
 		if _, err := j.Ledger.Append(ctx, j.Log, event); err != nil {
 			return err
 		}

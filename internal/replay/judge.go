@@ -8,13 +8,13 @@ import (
 
 // judge says what must go of a stored row, as the router would of its record.
 // It has a matcher for each list of people. The first is of those who are sought.
-type judge []*router.Matcher
+type judge []*router.ErasureMatcher
 
 // judge matches the people as far as the search knows them, whenever their records were sent.
 func (s *search) judge(events bool) judge {
-	list := router.NewErased(s.salt)
+	list := router.NewErasureList(s.salt)
 	list.Add(s.marks(), router.Always, events)
-	return judge{router.NewMatcher(s.Contract, list)}
+	return judge{router.NewErasureMatcher(s.Contract, list)}
 }
 
 func (j judge) of(row *restore.Row, seen sighting) (all router.Erasure) {
@@ -22,24 +22,24 @@ func (j judge) of(row *restore.Row, seen sighting) (all router.Erasure) {
 		var e router.Erasure
 		switch {
 		case row.File().IsQuarantine():
-			e = m.OfQuarantined(row.Sent(), row.Get(schemas.Payload), row.Get(schemas.CSVHeader), row.Get(schemas.Key), row.Get(schemas.Headers))
+			e = m.JudgeQuarantined(row.Sent(), row.Get(schemas.PayloadColumn), row.Get(schemas.CSVHeaderColumn), row.Get(schemas.KeyColumn), row.Get(schemas.HeadersColumn))
 		case seen.id != nil:
-			e = m.Of(row.Sent(), m.IDMark(seen.id), m.IDMark(seen.sentID))
+			e = m.Judge(row.Sent(), m.IDMark(seen.id), m.IDMark(seen.sentID))
 		default:
-			e = m.Of(row.Sent(), seen.contactMarks(m, row)...)
+			e = m.Judge(row.Sent(), seen.contactMarks(m, row)...)
 		}
 		all.Personal, all.Events = all.Personal || e.Personal, all.Events || e.Events
 	}
 	return all
 }
 
-func (seen sighting) contactMarks(m *router.Matcher, row *restore.Row) (marks []string) {
+func (seen sighting) contactMarks(m *router.ErasureMatcher, row *restore.Row) (marks []string) {
 	for _, c := range seen.contacts {
 		marks = append(marks, m.ContactMarks(c.kind, c.token, c.original)...)
 	}
 	// A tombstone has only its key.
 	if row.IsTombstone() {
-		marks = append(marks, m.KeyMarks(row.Vault.Get(schemas.Key))...)
+		marks = append(marks, m.KeyMarks(row.Vault.Get(schemas.KeyColumn))...)
 	}
 	return marks
 }

@@ -21,7 +21,7 @@ type People struct {
 type search struct {
 	*job
 	salt    []byte
-	marker  *router.Matcher
+	marker  *router.ErasureMatcher
 	ids     map[string]string   // as bronze has them, by mark
 	byMark  map[string]*contact // a value's mark, and those of its tokens
 	learnt  bool                // the latest pass found something new
@@ -46,17 +46,17 @@ func (j *job) newSearch(people People, salt []byte) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &search{job: j, salt: salt, marker: router.NewMatcher(j.Contract, router.NewErased(salt)), ids: map[string]string{}, byMark: map[string]*contact{}}
+	s := &search{job: j, salt: salt, marker: router.NewErasureMatcher(j.Contract, router.NewErasureList(salt)), ids: map[string]string{}, byMark: map[string]*contact{}}
 	for _, id := range people.IDs {
 		field := j.Contract.Fields[j.Contract.FieldIndex(j.Contract.IDField())]
 		if id = strings.TrimSpace(id); field.Type == schemas.Code {
 			id = strings.ToUpper(id)
 		}
-		stored := r.Hide(id, field.PII)
+		stored := r.Tokenise(id, field.PII)
 		s.ids[s.marker.IDMark([]byte(id))], s.ids[s.marker.IDMark([]byte(stored))] = stored, stored
 	}
 	for _, email := range people.Emails {
-		c := s.contactOf(sighted{schemas.Email, []byte(r.Hide(email, schemas.Email)), []byte(email)}, true)
+		c := s.contactOf(contactValue{schemas.PIIEmail, []byte(r.Tokenise(email, schemas.PIIEmail)), []byte(email)}, true)
 		if c == nil {
 			return nil, errors.New("one of the addresses is none: it needs an @, with something on each side")
 		}
@@ -68,10 +68,10 @@ func (j *job) newSearch(people People, salt []byte) (*search, error) {
 // sighting is what one row says about whose it is.
 type sighting struct {
 	id, sentID []byte // the second if the id is personal, and so a token
-	contacts   []sighted
+	contacts   []contactValue
 }
 
-type sighted struct {
+type contactValue struct {
 	kind            schemas.PII
 	token, original []byte // the second is nil without a vault row
 }
@@ -80,7 +80,7 @@ func (s *search) sight(bronze, vault func(column string) []byte) sighting {
 	seen := sighting{id: bronze(s.Contract.IDField()), sentID: vault(s.Contract.IDField())}
 	for _, field := range s.Contract.Fields {
 		if token := bronze(field.Name); field.IsContact() && token != nil {
-			seen.contacts = append(seen.contacts, sighted{field.PII, token, vault(field.Name)})
+			seen.contacts = append(seen.contacts, contactValue{field.PII, token, vault(field.Name)})
 		}
 	}
 	return seen
@@ -88,7 +88,7 @@ func (s *search) sight(bronze, vault func(column string) []byte) sighting {
 
 // contactOf returns the contact that has either mark, and gives it the other. For
 // an unknown one it returns nil, unless that is to be taken on.
-func (s *search) contactOf(seen sighted, takeOn bool) *contact {
+func (s *search) contactOf(seen contactValue, takeOn bool) *contact {
 	var c *contact
 	marks := s.marker.ContactMarks(seen.kind, seen.token, seen.original)
 	for _, mark := range marks {

@@ -29,7 +29,7 @@ type Refill struct {
 // Refill brings the tables in line with the ledger. It goes by what the tables
 // hold, and past the pipes, so what those remember plays no part.
 func (c Config) Refill(ctx context.Context, choice Choice) (Refill, error) {
-	j, err := c.openJob(ctx)
+	j, err := c.newJobOnLedger(ctx)
 	if err != nil {
 		return Refill{}, err
 	}
@@ -191,8 +191,8 @@ func (r *refiller) copyInto(ctx context.Context, session *snowflake.Session, l w
 		return err
 	}
 	// The DELETE mends a partial or doubled load, and its lock makes a second replay wait.
-	err = session.Transact(ctx, l.DeleteFiles(keys), l.Keeping(pipe.Definition).CopyFiles(paths))
-	if l.Restricted {
+	err = session.Transact(ctx, l.DeleteRowsOfFiles(keys), l.WithColumnsOf(pipe.Definition).CopyFiles(paths))
+	if l.InVault {
 		err = snowflake.Withhold(err)
 	}
 	if err := errors.Join(err, unstage(ctx, session, l, paths)); err != nil {

@@ -13,7 +13,7 @@ import (
 // Reload gives the files whose load failed new names, since a pipe never tries
 // a name twice. With reroute, their batches are routed anew as well.
 func (c Config) Reload(ctx context.Context, choice Choice, reroute bool) (Changes, error) {
-	j, err := c.openJob(ctx)
+	j, err := c.newJobOnLedger(ctx)
 	if err != nil {
 		return Changes{}, err
 	}

@@ -50,7 +50,7 @@ func (c Config) Redrive(ctx context.Context, choice Choice) (Changes, error) {
 }
 
 func (c Config) routeAgain(ctx context.Context, stage string, choice Choice, try func(*attempt) error) (Changes, error) {
-	j, err := c.openJob(ctx)
+	j, err := c.newJobOnLedger(ctx)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -106,7 +106,7 @@ func (a *attempt) checkMarking(ctx context.Context) error {
 		if err := f.Close(); err != nil {
 			return err
 		}
-		for _, column := range f.Lane.Schema.Fields()[:f.Lane.Schema.FieldIndices(schemas.Subject)[0]] {
+		for _, column := range f.Lane.Schema.Fields()[:f.Lane.Schema.FieldIndices(schemas.SubjectColumn)[0]] {
 			if a.Contract.Match(column.Name).PII == "" {
 				return fmt.Errorf("the vault has its %s, which the contract does not mark as PII, so that would land in the main store. "+
 					"Check schemas.dir. If that is meant, re-route with --allow-unmarked", column.Name)
@@ -121,7 +121,7 @@ func (j *job) recipe() string {
 	contract, _ := yaml.Marshal(j.Contract) // it was read from YAML
 	var key string
 	if j.Contract.HasPII() {
-		key = router.Fingerprint(j.Routing.Key)
+		key = router.Fingerprint(j.Routing.TokenKey)
 	}
 	sum := sha256.Sum256(fmt.Append(contract, key, j.Routing.Limits))
 	return fmt.Sprintf("%x", sum[:8])

@@ -14,9 +14,9 @@ func (s *search) columns(lane schemas.Lane) []string {
 	if lane.Name == schemas.QuarantineLane {
 		return restore.RecordColumns(s.Contract)(lane)
 	}
-	columns := []string{schemas.KafkaTimestamp, schemas.Tombstone}
+	columns := []string{schemas.KafkaTimestampColumn, schemas.TombstoneColumn}
 	if lane.Name == schemas.VaultLane {
-		columns = []string{schemas.Key, schemas.Edits, schemas.Subject}
+		columns = []string{schemas.KeyColumn, schemas.EditsColumn, schemas.SubjectColumn}
 	}
 	for _, field := range s.Contract.Fields {
 		if field.IsContact() || field.Name == s.Contract.IDField() {

@@ -47,7 +47,7 @@ const (
 
 // Produce sends the chosen batches' records to a topic, each partition in its order.
 func (c Config) Produce(ctx context.Context, choice Choice, to Topic) (Produced, error) {
-	j, err := c.openJob(ctx)
+	j, err := c.newJobOnLedger(ctx)
 	if err != nil {
 		return Produced{}, err
 	}
@@ -58,7 +58,7 @@ func (c Config) Produce(ctx context.Context, choice Choice, to Topic) (Produced,
 	}
 	p := &producer{job: j, Topic: to, limiter: rate.NewLimiter(rate.Inf, 1)}
 	// It only reads numbers and dates, so any key will do.
-	if p.router, err = router.New(j.Contract, router.Options{Key: router.NewKey(), Limits: j.Routing.Limits}); err != nil {
+	if p.router, err = router.New(j.Contract, router.Options{TokenKey: router.NewKey(), Limits: j.Routing.Limits}); err != nil {
 		return Produced{}, err
 	}
 	if to.Rate > 0 {

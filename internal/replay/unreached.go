@@ -57,11 +57,11 @@ type Mentions struct {
 // An edit with a length keeps what no column has.
 var editWithLength = regexp.MustCompile(`\[\d+,\d`)
 
-func (m *Mentions) look(row *restore.Row, people *router.Matcher) {
+func (m *Mentions) look(row *restore.Row, people *router.ErasureMatcher) {
 	const listed = 10
-	if edits := row.Vault.Get(schemas.Edits); editWithLength.Match(edits) && people.Mentions(edits) {
+	if edits := row.Vault.Get(schemas.EditsColumn); editWithLength.Match(edits) && people.Mentions(edits) {
 		m.Rows++
-		if subject := string(row.Vault.Get(schemas.Subject)); subject != "" && len(m.Subjects) < listed && !slices.Contains(m.Subjects, subject) {
+		if subject := string(row.Vault.Get(schemas.SubjectColumn)); subject != "" && len(m.Subjects) < listed && !slices.Contains(m.Subjects, subject) {
 			m.Subjects = append(m.Subjects, subject)
 		}
 	}

@@ -28,7 +28,7 @@ func (w *Warehouse) Forget(ctx context.Context, files []ledger.File) error {
 
 func (w *Warehouse) forget(ctx context.Context, session *snowflake.Session, files []ledger.File) error {
 	return w.byLanding(files, func(l warehouse.Landing, _ []ledger.File, keys, paths []string) error {
-		if _, err := session.Query(ctx, l.DeleteFiles(keys)); err != nil {
+		if _, err := session.Query(ctx, l.DeleteRowsOfFiles(keys)); err != nil {
 			return err
 		}
 		return unstage(ctx, session, l, paths)

@@ -15,7 +15,7 @@ type Identity struct {
 	spill.Position
 }
 
-var identityColumns = []string{schemas.Partition, schemas.Offset, schemas.Row}
+var identityColumns = []string{schemas.PartitionColumn, schemas.OffsetColumn, schemas.RowColumn}
 
 func identityIn(cells []cell) Identity {
 	return Identity{int32(cells[0].int()), spill.Position{Offset: cells[1].int(), Row: cells[2].int()}}

@@ -84,7 +84,7 @@ func (f *File) readFooter(stored ledger.File) (err error) {
 	if err != nil {
 		return err
 	}
-	f.Lane = schemas.Lane{Name: stored.Lane, Restricted: stored.InVault, Schema: schema, BlockColumns: schema.FieldIndices(schemas.Stream)[0]}
+	f.Lane = schemas.Lane{Name: stored.Lane, InVault: stored.InVault, Schema: schema, BlockColumns: schema.FieldIndices(schemas.StreamColumn)[0]}
 	return nil
 }
 

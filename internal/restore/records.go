@@ -11,7 +11,7 @@ import (
 	"bronzed/schemas"
 )
 
-var envelopeColumns = []string{schemas.KafkaTimestamp, schemas.Key, schemas.Headers}
+var envelopeColumns = []string{schemas.KafkaTimestampColumn, schemas.KeyColumn, schemas.HeadersColumn}
 
 // RecordColumns chooses the columns from which a contract's records are rebuilt.
 func RecordColumns(c *schemas.Contract) func(schemas.Lane) []string {
@@ -25,7 +25,7 @@ func RecordColumns(c *schemas.Contract) func(schemas.Lane) []string {
 			}
 			return all
 		}
-		columns := append([]string{schemas.RawJSON}, envelopeColumns...)
+		columns := append([]string{schemas.RawJSONColumn}, envelopeColumns...)
 		for _, field := range c.Fields {
 			if showsReading(c, field) {
 				columns = append(columns, field.Name)
@@ -37,7 +37,7 @@ func RecordColumns(c *schemas.Contract) func(schemas.Lane) []string {
 
 // showsReading reports whether a field's stored value tells how a dump's cells were read.
 func showsReading(c *schemas.Contract, field schemas.Field) bool {
-	return c.Format == schemas.CSV && (field.Type.IsNumeric() || field.Type.IsTemporal())
+	return c.Format == schemas.FormatCSV && (field.Type.IsNumeric() || field.Type.IsTemporal())
 }
 
 // Records yields the records of one batch's files, partition by partition and
@@ -75,8 +75,8 @@ func (m *message) add(row *Row) (err error) {
 	m.Partition, m.Offset = row.Partition, row.Offset
 	stored, envelope, quality := router.StoredRow{Number: int(row.Row)}, row.Cells, 1
 	if row.File().IsQuarantine() {
-		stored.Reason, stored.Field, stored.Detail = string(row.Get(schemas.Reason)), string(row.Get(schemas.FieldName)), string(row.Get(schemas.Detail))
-		stored.Payload, stored.CSVHeader, stored.CSVDialect = row.Get(schemas.Payload), row.Get(schemas.CSVHeader), row.Get(schemas.CSVDialect)
+		stored.Reason, stored.Field, stored.Detail = string(row.Get(schemas.ReasonColumn)), string(row.Get(schemas.FieldColumn)), string(row.Get(schemas.DetailColumn))
+		stored.Payload, stored.CSVHeader, stored.CSVDialect = row.Get(schemas.PayloadColumn), row.Get(schemas.CSVHeaderColumn), row.Get(schemas.CSVDialectColumn)
 		if quality = 2; stored.Reason == router.ErasedReason {
 			quality = 0
 		}
@@ -90,14 +90,14 @@ func (m *message) add(row *Row) (err error) {
 		}
 	}
 	if m.rows = append(m.rows, stored); quality > m.envelopeHas {
-		m.envelopeHas, m.Timestamp, m.Key = quality, envelope.Sent(), envelope.Get(schemas.Key)
-		m.Headers, err = router.ParseHeaders(envelope.Get(schemas.Headers))
+		m.envelopeHas, m.Timestamp, m.Key = quality, envelope.Sent(), envelope.Get(schemas.KeyColumn)
+		m.Headers, err = router.ParseHeaders(envelope.Get(schemas.HeadersColumn))
 	}
 	return row.blame(err)
 }
 
 func (m *message) typed(row *Row) (values [][]byte) {
-	if m.contract.Format != schemas.CSV {
+	if m.contract.Format != schemas.FormatCSV {
 		return nil
 	}
 	for _, field := range m.contract.Fields {
@@ -110,7 +110,7 @@ func (m *message) typed(row *Row) (values [][]byte) {
 func (m *message) finish() router.Record {
 	record, first := m.Record, &m.rows[0]
 	switch isAlone := len(m.rows) == 1 && first.Number == 0; {
-	case isAlone && first.Reason == "" && (m.contract.Format != schemas.CSV || !router.IsDumpRow(first.Object)):
+	case isAlone && first.Reason == "" && (m.contract.Format != schemas.FormatCSV || !router.IsDumpRow(first.Object)):
 		record.Value = first.Object
 	case isAlone && first.Reason != "" && first.Reason != router.ErasedReason && first.CSVDialect == nil:
 		record.Value = first.Payload
@@ -122,15 +122,15 @@ func (m *message) finish() router.Record {
 }
 
 // IsTombstone reads that column.
-func (row *Row) IsTombstone() bool { return slices.Contains(row.Get(schemas.Tombstone), 1) }
+func (row *Row) IsTombstone() bool { return slices.Contains(row.Get(schemas.TombstoneColumn), 1) }
 
 // Object returns a bronze row's raw_json with its originals restored, or nil for a tombstone.
 func (row *Row) Object() ([]byte, error) {
-	rawJSON := row.Get(schemas.RawJSON)
+	rawJSON := row.Get(schemas.RawJSONColumn)
 	if rawJSON == nil || !row.Vault.Exists() {
 		return rawJSON, nil
 	}
-	sent, err := router.Restore(rawJSON, row.Vault.Get(schemas.Edits), row.Vault.Get)
+	sent, err := router.RestoreJSON(rawJSON, row.Vault.Get(schemas.EditsColumn), row.Vault.Get)
 	return sent, row.blame(err)
 }
 

@@ -54,7 +54,7 @@ func (c Cells) Get(name string) []byte {
 
 // Sent returns the Kafka timestamp, or the zero time.
 func (c Cells) Sent() time.Time {
-	if micros := c.Get(schemas.KafkaTimestamp); micros != nil {
+	if micros := c.Get(schemas.KafkaTimestampColumn); micros != nil {
 		return time.UnixMicro(int64(binary.BigEndian.Uint64(micros))).UTC()
 	}
 	return time.Time{}

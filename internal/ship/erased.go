@@ -13,7 +13,7 @@ import (
 )
 
 // Erased returns the people whom the ledger suppresses as of an entry, or nil if there are none.
-func (s *Shipper) Erased(ctx context.Context, last *ledger.Entry) (erased *router.Erased, err error) {
+func (s *Shipper) Erased(ctx context.Context, last *ledger.Entry) (erased *router.ErasureList, err error) {
 	for entry, err := range s.ledger.Suppressions(ctx, last) {
 		if err != nil {
 			return nil, err
@@ -29,7 +29,7 @@ func (s *Shipper) Erased(ctx context.Context, last *ledger.Entry) (erased *route
 			} else if err != nil {
 				return nil, err
 			}
-			erased = router.NewErased(salt)
+			erased = router.NewErasureList(salt)
 		}
 		erased.Add(entry.Suppression.Marks, entry.Time, entry.Suppression.Events)
 	}

@@ -96,14 +96,14 @@ func (s *Shipper) void(ctx context.Context, last *ledger.Entry) error {
 	return err
 }
 
-// Finish takes an entry through the commit's last step, so that nothing of it is
+// AwaitReceipt takes an entry through the commit's last step, so that nothing of it is
 // left in pending/ or on its way into a table. Tend must be running.
-func (s *Shipper) Finish(ctx context.Context, entry *ledger.Entry, patience time.Duration) error {
+func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, patience time.Duration) error {
 	if pending, err := store.Exists(ctx, s.stores.Main, s.ledger.DraftKey(entry.ID)); !pending || err != nil {
 		return err
 	}
 	if !s.unsettled.has(entry) {
-		if err := errors.Join(s.finish(ctx, entry), s.CheckTarget(entry)); err != nil {
+		if err := errors.Join(s.adopt(ctx, entry), s.CheckTarget(entry)); err != nil {
 			return err
 		}
 	}

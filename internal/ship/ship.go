@@ -173,7 +173,7 @@ func (s *Shipper) clear(ctx context.Context, batchID string, files []ledger.File
 
 func (s *Shipper) newDraft(batch *batcher.Batch, epoch int64) *ledger.Draft {
 	described := &ledger.Batch{
-		Revision: batch.Origin.Revision, Opened: batch.Opened, SealReason: string(batch.Reason), Quarantined: batch.Quarantined, Files: []ledger.File{},
+		Revision: batch.Origin.Revision, Opened: batch.Opened, SealReason: string(batch.SealReason), Quarantined: batch.Quarantined, Files: []ledger.File{},
 		Census: batch.Census, Target: s.loader.Target(),
 	}
 	draft := &ledger.Draft{
@@ -189,7 +189,7 @@ func (s *Shipper) newDraft(batch *batcher.Batch, epoch int64) *ledger.Draft {
 	}
 	for _, f := range batch.Files {
 		described.Files = append(described.Files,
-			ledger.File{Key: f.Key, InVault: f.Restricted, Lane: f.Lane, Rows: f.Rows, Bytes: f.Bytes, SHA256: f.SHA256})
+			ledger.File{Key: f.Key, InVault: f.InVault, Lane: f.Lane, Rows: f.Rows, Bytes: f.Bytes, SHA256: f.SHA256})
 	}
 	return draft
 }

@@ -134,11 +134,11 @@ func (s *Shipper) sweepBatch(ctx context.Context, id string, batch *leftover, la
 		s.log.Info("deleting a batch that can never be committed", "batch", id)
 		return s.clear(ctx, id, draft.Batch.Files)
 	}
-	return s.finish(ctx, decider)
+	return s.adopt(ctx, decider)
 }
 
-// finish does for a committed batch whatever its owner did not get to.
-func (s *Shipper) finish(ctx context.Context, entry *ledger.Entry) error {
+// adopt does for a committed batch whatever its owner did not get to.
+func (s *Shipper) adopt(ctx context.Context, entry *ledger.Entry) error {
 	settled, err := s.ledger.HasReceipt(ctx, entry.Number)
 	if err != nil {
 		return err

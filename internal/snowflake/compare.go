@@ -70,12 +70,12 @@ func (s *Session) CheckPipe(ctx context.Context, l warehouse.Landing) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(pipe.CheckFeed(l), pipe.CheckColumns(l, warehouse.ColumnNames(l.Columns)))
+	return cmp.Or(pipe.CheckFeed(l), pipe.CheckColumns(l, warehouse.FileColumnNames(l.Columns)))
 }
 
-// ColumnNames lists columns for a message.
-func ColumnNames(columns []warehouse.Column) string {
-	return strings.Join(warehouse.ColumnNames(columns), ", ")
+// ListColumns lists columns for a message.
+func ListColumns(columns []warehouse.Column) string {
+	return strings.Join(warehouse.FileColumnNames(columns), ", ")
 }
 
 // ColumnDifference is a column that is not as wanted. On the side that lacks it, it is the zero value.
@@ -94,7 +94,7 @@ func (s *Session) CompareColumns(ctx context.Context, table warehouse.Layout) (d
 			differences = append(differences, ColumnDifference{Want: want})
 			continue
 		}
-		if !want.Is(rows[i]["type"]) {
+		if !want.HasType(rows[i]["type"]) {
 			differences = append(differences, ColumnDifference{want, live(rows[i])})
 		}
 		rows = slices.Delete(rows, i, i+1)

@@ -59,12 +59,12 @@ func (s *Session) RowsByFile(ctx context.Context, landings []warehouse.Landing, 
 		filters = nil
 	}
 	for some := range slices.Chunk(keys, keysAQuery) {
-		filters = append(filters, "\nWHERE _SOURCE_FILE IN "+warehouse.Literals(some))
+		filters = append(filters, "\nWHERE _SOURCE_FILE IN "+warehouse.LiteralList(some))
 	}
 	counts := map[string]int64{}
 	for _, l := range landings {
 		for _, filter := range filters {
-			err := s.Each(ctx, "SELECT _SOURCE_FILE, ROW_COUNT FROM "+l.Files.String()+filter, func(row Row) error {
+			err := s.Each(ctx, "SELECT _SOURCE_FILE, ROW_COUNT FROM "+l.FileCountsView.String()+filter, func(row Row) error {
 				rows, err := strconv.ParseInt(row["row_count"], 10, 64)
 				counts[row["_source_file"]] += rows
 				return err

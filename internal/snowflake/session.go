@@ -159,8 +159,8 @@ func Withhold(err error) error {
 	return err
 }
 
-// IsRefusal reports whether Snowflake answered a statement with an error of SQL, and so is still there to ask.
-func IsRefusal(err error) bool {
+// IsSQLError reports whether Snowflake answered a statement with an error of SQL, and so is still there to ask.
+func IsSQLError(err error) bool {
 	const firstOfTheDriver = 260000 // its codes and the log-in's follow those of SQL
 	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
 	return ok && failure.Number < firstOfTheDriver

@@ -80,7 +80,7 @@ func checkSizes(lake *landed.Lake, sentBytes int64) error {
 	var total, inRange int64
 	for batch, file := range lake.Files() {
 		log.Printf("%-10s %6.1f MB  sealed by %s", file.Lane, float64(file.Bytes)/1e6, batch.SealReason)
-		mayBeSmall := file.Lane == schemas.QuarantineLane || batch.SealReason != string(batcher.Size)
+		mayBeSmall := file.Lane == schemas.QuarantineLane || batch.SealReason != string(batcher.SealSize)
 		if file.Bytes > maxSize || file.Bytes < minSize && !mayBeSmall {
 			return fmt.Errorf("%s has %d bytes", file.Key, file.Bytes)
 		}

@@ -106,7 +106,7 @@ func (l *Lake) CheckOnce(ctx context.Context, ends map[int32]int64) error {
 			}
 			seen[partition][offset] += unit
 			return nil
-		}, schemas.Partition, schemas.Offset)
+		}, schemas.PartitionColumn, schemas.OffsetColumn)
 		if err != nil {
 			return err
 		}

@@ -77,7 +77,7 @@ func (l *Lake) compareRows(ctx context.Context, file ledger.File, theirs *ipc.Re
 		}
 		for i, column := range theirs.Record().Columns() {
 			if !reflect.DeepEqual(valueAt(column, next), row.Values[i]) {
-				return fmt.Errorf("pyarrow and xitongsys differ in column %s at offset %v", row.Names[i], row.Get(schemas.Offset))
+				return fmt.Errorf("pyarrow and xitongsys differ in column %s at offset %v", row.Names[i], row.Get(schemas.OffsetColumn))
 			}
 		}
 		next++

@@ -42,7 +42,7 @@ func addressOf(serial int) string { return fmt.Sprintf("fan%d@mail.example", ser
 func (w *world) repairs(fate faulty.Interceptor) replay.Config {
 	stores := faulty.Intercept(w.stores, fate)
 	cfg := replay.Config{
-		Contract: fixedContract, Routing: router.Options{Key: make([]byte, 32)}, Stores: stores, Ledger: ledger.New(stores.Main, topic),
+		Contract: fixedContract, Routing: router.Options{TokenKey: make([]byte, 32)}, Stores: stores, Ledger: ledger.New(stores.Main, topic),
 		Batching: batcher.Options{SpoolDir: w.t.TempDir(), MinSize: 1e6, MaxSize: 2e6, MaxAge: time.Minute}, LoadPatience: time.Hour,
 		Log: slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})).With("process", "repair"),
 	}

@@ -128,7 +128,7 @@ func (w *world) daemon(name string, fate faulty.Interceptor, dial dialer) ingest
 			Brokers: []string{address}, Topic: topic, Group: "g", SessionTimeout: sessionTimeout,
 			Options: []kgo.Opt{kgo.Dialer(dial)},
 		},
-		Contract: w.contract, Routing: router.Options{Key: make([]byte, 32)}, Ledger: l, Log: log,
+		Contract: w.contract, Routing: router.Options{TokenKey: make([]byte, 32)}, Ledger: l, Log: log,
 		Batching: batcher.Options{SpoolDir: w.t.TempDir(), MinSize: 1e6, MaxSize: 2e6, MaxAge: 4 * time.Second},
 		Shipper:  ship.New(stores, true, l, load, log), LoadPatience: time.Hour,
 	}
@@ -158,7 +158,7 @@ func (w *world) check() error {
 		if times[file.Lane] == nil {
 			times[file.Lane] = make([]int, w.sent)
 		}
-		column := map[string]string{"main": "serial", "vault": "email", "quarantine": schemas.Payload}[file.Lane]
+		column := map[string]string{"main": "serial", "vault": "email", "quarantine": schemas.PayloadColumn}[file.Lane]
 		err := lake.EachRow(ctx, file, func(row readback.Row) error {
 			if row.Values[0] == nil { // it was erased
 				return nil

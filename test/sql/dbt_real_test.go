@@ -100,7 +100,7 @@ func TestOnSnowflakeEachModelHasOneOwner(t *testing.T) {
 	}
 
 	dev := warehouse.Environment{Prefix: "DEV_", DataVault: true}
-	steps, err := dev.SilverSteps(catalog, warehouse.ModelOptions{DBT: true})
+	steps, err := dev.ModelSteps(catalog, warehouse.ModelOptions{DBT: true})
 	must(t, err)
 	for _, name := range dev.ModelNames() {
 		how, byBronzed := byDBT[name.String()], strings.Contains(warehouse.Script(steps), "IF NOT EXISTS "+name.String()+" ")

@@ -118,7 +118,7 @@ func ask(t testing.TB, call string, dialect warehouse.Dialect) string {
 	}
 	q, err := warehouse.FindQuestion(words[0])
 	must(t, err)
-	sql, err := env.Ask(q, values, catalog, dialect)
+	sql, err := env.QuestionSQL(q, values, catalog, dialect)
 	must(t, err)
 	return sql
 }

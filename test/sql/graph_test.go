@@ -38,7 +38,7 @@ func newGraph(t *testing.T, dataVault bool) *graph {
 	g.run("CREATE TYPE timestamp_ntz AS TIMESTAMP", "CREATE MACRO convert_timezone(zone, instant) AS timezone(zone, instant)",
 		"CREATE MACRO dateadd(unit, n, moment) AS moment + (n || ' ' || unit)::INTERVAL")
 	g.run(createLandings(warehouse.DuckDB)...)
-	steps, err := warehouse.Environment{DataVault: dataVault}.SilverSteps(catalog, warehouse.ModelOptions{DBT: true})
+	steps, err := warehouse.Environment{DataVault: dataVault}.ModelSteps(catalog, warehouse.ModelOptions{DBT: true})
 	must(t, err)
 	for _, step := range steps {
 		for _, sql := range step.Statements {

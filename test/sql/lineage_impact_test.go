@@ -42,7 +42,7 @@ func TestImpactIsWhatChangesWhenAFieldDoes(t *testing.T) {
 		l := landings()[source]
 		for _, c := range l.Columns {
 			field := lineage.Node{Table: l.Table.String(), Column: strings.ToLower(c.Name)}
-			if field.Column[0] == '_' && field.Column != schemas.LaneName {
+			if field.Column[0] == '_' && field.Column != schemas.LaneColumn {
 				continue
 			}
 			impact := whole.Impact(field)

@@ -27,7 +27,7 @@ func consumers(t *testing.T) (all []consumer) {
 	for _, q := range warehouse.Questions() {
 		all = append(all, consumer{lineage.QuestionKind + ":" + q.Name, lineage.QuestionKind, ask(t, q.Name, warehouse.DuckDB)})
 	}
-	parts, err := env.Graph(catalog, warehouse.DuckDB)
+	parts, err := env.GraphParts(catalog, warehouse.DuckDB)
 	must(t, err)
 	for _, part := range parts {
 		all = append(all, consumer{lineage.GraphKind + ":" + part.Name, lineage.GraphKind, part.Select})
@@ -99,7 +99,7 @@ var (
 // wholePlan returns Snowflake's statements for silver and gold.
 func wholePlan(t *testing.T) (statements []string) {
 	t.Helper()
-	steps, err := env.SilverSteps(catalog, warehouse.ModelOptions{})
+	steps, err := env.ModelSteps(catalog, warehouse.ModelOptions{})
 	must(t, err)
 	for _, step := range steps {
 		statements = append(statements, step.Statements...)

@@ -51,7 +51,7 @@ func newTrial(t *testing.T) *trial {
 		colliding[a.landing] = append(colliding[a.landing], a.record)
 	}
 	for name, l := range landings() {
-		files := filepath.Join(dir, map[bool]string{false: "store", true: "vault"}[l.Restricted], l.Folder, "**", "*.parquet")
+		files := filepath.Join(dir, map[bool]string{false: "store", true: "vault"}[l.InVault], l.Folder, "**", "*.parquet")
 		tr.run(fmt.Sprintf("INSERT INTO %s BY NAME FROM read_parquet(%s, hive_partitioning = false)", l.Table, duck.Literal(files)))
 		if colliding[name] != nil {
 			tr.run(insert(l, colliding[name], warehouse.DuckDB))

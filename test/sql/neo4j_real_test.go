@@ -84,7 +84,7 @@ func studioWith(t *testing.T, director string, events ...string) sandbox.Warehou
 
 func exportGraph(t *testing.T, w sandbox.Warehouse) string {
 	t.Helper()
-	parts, err := env.Graph(catalog, warehouse.DuckDB)
+	parts, err := env.GraphParts(catalog, warehouse.DuckDB)
 	must(t, err)
 	var script strings.Builder
 	must(t, export.Export(&script, parts, func(sql string, visit func(map[string]string) error) error {

@@ -37,7 +37,7 @@ var environments = []warehouse.Environment{
 func everyStatement(t *testing.T) (statements []string) {
 	t.Helper()
 	for _, e := range environments {
-		silver, err := e.SilverSteps(catalog, warehouse.ModelOptions{Enterprise: true})
+		silver, err := e.ModelSteps(catalog, warehouse.ModelOptions{Enterprise: true})
 		must(t, err)
 		for _, step := range slices.Concat([]warehouse.Step{e.AccountStep(), e.EnterpriseAccountStep()}, e.BronzeSteps(catalog), silver) {
 			statements = append(statements, step.Statements...)

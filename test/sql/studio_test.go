@@ -57,7 +57,7 @@ func landStudioOf(t *testing.T, dir, day string, fanEvents int, more ...kgo.Reco
 		}
 		must(t, ingest.Run(t.Context(), nil, ingest.Config{
 			Kafka:    ingest.Kafka{Brokers: brokers, Topic: source, Group: source, SessionTimeout: 10 * time.Second},
-			Contract: contract, Routing: router.Options{Key: make([]byte, 32)}, Ledger: l, Log: w.Log, UntilCaughtUp: true,
+			Contract: contract, Routing: router.Options{TokenKey: make([]byte, 32)}, Ledger: l, Log: w.Log, UntilCaughtUp: true,
 			Batching: batcher.Options{SpoolDir: t.TempDir(), MinSize: 1e8, MaxSize: 2e8, MaxAge: time.Hour},
 			Shipper:  ship.New(w.Stores, contract.HasPII(), l, loader.None{}, w.Log),
 		}))

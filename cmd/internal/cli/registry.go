@@ -12,7 +12,7 @@ import (
 // OpenRegistry returns nil for a source of another format. It is for the commands that
 // decode messages; the others work without registry.url.
 func (s *Setup) OpenRegistry(impatient bool) (client *registry.Client, err error) {
-	if s.Contract.Format != schemas.Registry {
+	if s.Contract.Format != schemas.FormatRegistry {
 		return client, nil
 	}
 	settings := s.Registry

@@ -113,7 +113,7 @@ func (s *Setup) Stores(ctx context.Context) (stores store.Pair, err error) {
 
 // Routing returns the router's options.
 func (s *Setup) Routing() router.Options {
-	return router.Options{Key: s.VaultKey, Limits: router.Limits{
+	return router.Options{TokenKey: s.VaultKey, Limits: router.Limits{
 		MessageBytes: int(s.Limits.MessageSize), RowBytes: int(s.Limits.RowSize), Nesting: s.Limits.Nesting, Columns: s.Limits.Columns,
 	}}
 }

@@ -72,7 +72,7 @@ func checkRows(ctx context.Context, w warehouse.Warehouse, c *schemas.Contract, 
 		if err != nil {
 			return fmt.Errorf("count the rows that landed: %w", err)
 		}
-		landed[row[schemas.LaneName]] += n
+		landed[row[schemas.LaneColumn]] += n
 	}
 	if !maps.Equal(landed, sent.Rows) {
 		return fmt.Errorf("the rows that landed (%s) are not those that were sent (%s)", byLane(landed), byLane(sent.Rows))

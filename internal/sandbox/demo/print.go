@@ -103,10 +103,10 @@ func (r *Result) Receipts() string {
 
 func (e example) print(page *strings.Builder) {
 	row := e.landed
-	fmt.Fprintf(page, "\nOne fan event, as sent (partition %s, offset %s):\n%s", row[schemas.Partition], row[schemas.Offset], wrapJSON(e.sent))
-	fmt.Fprintf(page, "\nIts raw_json in %s, lane %s, has tokens for personal data:\n%s", fanTable, row[schemas.LaneName], wrapJSON(row[schemas.RawJSON]))
+	fmt.Fprintf(page, "\nOne fan event, as sent (partition %s, offset %s):\n%s", row[schemas.PartitionColumn], row[schemas.OffsetColumn], wrapJSON(e.sent))
+	fmt.Fprintf(page, "\nIts raw_json in %s, lane %s, has tokens for personal data:\n%s", fanTable, row[schemas.LaneColumn], wrapJSON(row[schemas.RawJSONColumn]))
 	fmt.Fprintf(page, "\nIts row in %s, in a separate store, has the originals:\n", fanVault)
-	for _, column := range []string{schemas.Subject, "email", "phone", "ip"} {
+	for _, column := range []string{schemas.SubjectColumn, "email", "phone", "ip"} {
 		fmt.Fprintf(page, "%s%-8s  %s\n", indent, column, row[column])
 	}
 }

@@ -18,7 +18,7 @@ func (t *tracker) describe(r *Report) {
 	for _, p := range t.published {
 		r.SealReasons[p.batch.SealReason]++
 		// A batch that sat out its age after the load says nothing about speed.
-		satOut := p.at.After(loadEnded) && p.batch.SealReason == string(batcher.Age)
+		satOut := p.at.After(loadEnded) && p.batch.SealReason == string(batcher.SealAge)
 		batchRecords, batchBytes := p.batch.Records()
 		if records, bytes = records+batchRecords, bytes+batchBytes; !satOut || r.RecordsPerSecond == 0 {
 			seconds := p.at.Sub(t.began).Seconds()

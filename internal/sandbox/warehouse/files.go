@@ -51,7 +51,7 @@ func (w Warehouse) published(ctx context.Context, source string, tables []table)
 // witnesses returns the files whose presence shows that a batch is published.
 // The vault's are published first, so only its readers need to look there.
 func witnesses(h ledger.Holding, tables []table) []ledger.File {
-	readsVault := slices.ContainsFunc(tables, func(t table) bool { return t.lane.Restricted })
+	readsVault := slices.ContainsFunc(tables, func(t table) bool { return t.lane.InVault })
 	return ledger.Files(h.Select(func(f ledger.File) bool { return readsVault || !f.InVault }))
 }
 

@@ -47,7 +47,7 @@ func tablesOf(c *schemas.Contract) []table {
 func nameOf(c *schemas.Contract, lane schemas.Lane) name {
 	landings := local.Landings(c)
 	n := landings[0].Table
-	if lane.Restricted {
+	if lane.InVault {
 		n = landings[len(landings)-1].Table
 	}
 	if lane.Name == schemas.QuarantineLane { // Snowflake has no such table

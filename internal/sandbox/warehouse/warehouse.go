@@ -31,7 +31,7 @@ func (w Warehouse) Ask(ctx context.Context, question string, values map[string]s
 	if err != nil {
 		return err
 	}
-	query, err := local.Ask(q, values, w.Catalog, snowflake.DuckDB)
+	query, err := local.QuestionSQL(q, values, w.Catalog, snowflake.DuckDB)
 	if err != nil {
 		return err
 	}

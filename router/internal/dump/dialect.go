@@ -22,8 +22,8 @@ type Learnt struct {
 	Dates     map[string]string `json:"dates,omitempty"`
 }
 
-// Dialect returns what was learnt, in JSON.
-func (d *Dump) Dialect() []byte {
+// LearntJSON returns what was learnt, in JSON.
+func (d *Dump) LearntJSON() []byte {
 	return Learnt{Encoding: d.encoding, Separator: string(rune(d.separator))}.With(d.contract, d.dialect, d.Styles)
 }
 

@@ -65,7 +65,7 @@ func (f *Finder) search(text []byte) {
 		}
 		if start := localStart(text[:at], done); start < at {
 			f.found = findPhones(f.found, text[:start], done)
-			f.found, done = append(f.found, Found{start, end, schemas.Email, text[start:end]}), end
+			f.found, done = append(f.found, Found{start, end, schemas.PIIEmail, text[start:end]}), end
 		}
 	}
 	f.found = findPhones(f.found, text, done)

@@ -26,7 +26,7 @@ func findPhones(dst []Found, text []byte, from int) []Found {
 		inWord := at > from && isLetter(text[at-1])
 		if n := phoneLen(text[at+1:], inWord); n > 0 {
 			from = at + 1 + n
-			dst = append(dst, Found{at, from, schemas.Phone, text[at:from]})
+			dst = append(dst, Found{at, from, schemas.PIIPhone, text[at:from]})
 		}
 	}
 	return dst

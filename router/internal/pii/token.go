@@ -79,24 +79,24 @@ func (t *Tokeniser) normalise(value []byte, kind schemas.PII) []byte {
 	value = trim(value)
 	t.normal = t.normal[:0]
 	switch kind {
-	case schemas.Email:
+	case schemas.PIIEmail:
 		if slices.ContainsFunc(value, func(b byte) bool { return b-'A' < 26 || b >= utf8.RuneSelf }) {
 			return bytes.ToLower(value)
 		}
-	case schemas.Phone:
+	case schemas.PIIPhone:
 		for _, b := range cell.Westernise(value) {
 			if isDigit(b) {
 				t.normal = append(t.normal, b)
 			}
 		}
-	case schemas.IP:
+	case schemas.PIIIP:
 		// A valid IPv4 address has one spelling only.
 		if bytes.IndexByte(value, ':') >= 0 {
 			if address, err := netip.ParseAddr(string(value)); err == nil {
 				t.normal = address.Unmap().AppendTo(t.normal)
 			}
 		}
-	case schemas.Text:
+	case schemas.PIIText:
 	}
 	if len(t.normal) == 0 {
 		return value
@@ -112,7 +112,7 @@ func Stays(value []byte) bool {
 
 // IsPlaceholder reports whether a value, such as n/a or 0000000, is nobody's address or number.
 func IsPlaceholder(value []byte, kind schemas.PII) bool {
-	if kind == schemas.Email {
+	if kind == schemas.PIIEmail {
 		local, domain, _ := bytes.Cut(bytes.TrimSpace(value), []byte("@"))
 		return len(local) == 0 || len(domain) == 0
 	}
@@ -162,5 +162,5 @@ func (t *Tokeniser) AppendOpaque(dst, value []byte) []byte {
 	if found := t.finder.Find(value); len(found) == 1 && found[0].Start == 0 && found[0].End == len(value) {
 		return t.Append(dst, found[0].Value, found[0].Kind)
 	}
-	return t.Append(dst, value, schemas.IP) // which leaves anything but an IP as it is
+	return t.Append(dst, value, schemas.PIIIP) // which leaves anything but an IP as it is
 }

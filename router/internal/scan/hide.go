@@ -28,7 +28,7 @@ func (s *Scanner) hide(at, depth int, kind schemas.PII) (end, edit int) {
 		if skipSpace(sent, 1) == len(sent)-1 {
 			return end, -1
 		}
-		kind = schemas.Text // the digits of a whole object are no phone number
+		kind = schemas.PIIText // the digits of a whole object are no phone number
 		fallthrough
 	default:
 		s.replace(at, end)

@@ -90,7 +90,7 @@ func (s *Scanner) learn(quoted []byte) *Key {
 		k.head[i/8], k.mask[i/8] = k.head[i/8]|uint64(b)<<(i%8*8), k.mask[i/8]|0xff<<(i%8*8)
 	}
 	if k.hides = [2]schemas.PII{k.PII, k.PII}; k.PII == "" && k.Field < 0 && s.contract.Privacy.TokeniseUndeclared {
-		k.hides[0] = schemas.Text
+		k.hides[0] = schemas.PIIText
 	}
 	stored := string(text)
 	if s.tokens != nil {
