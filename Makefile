@@ -1,4 +1,4 @@
-# `make demo` and `make test` need only Go and a C compiler. docs/testing.md has the rest.
+# `make demo` and `make test` need only Go and a C compiler. CONTRIBUTING.md has the rest.
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PREFIX ?= $(HOME)/.local
@@ -10,7 +10,11 @@ FUZZ_TIME ?= 10m
 PYTHON_FILES = $(shell find internal test -name '*.py')
 
 # The tag lets the simulation's clock see franz-go's locks. Most tests wait, so many run at once. `make lint` vets.
-GO_TEST = go test -vet=off -tags synctests -parallel 8
+GO_TEST = go test -vet=off -tags synctests -p 3 -parallel 8 $(LINK)
+# gold, where there is one, links DuckDB in half the time.
+LINK = -ldflags '-s -w $(if $(shell command -v ld.gold),-extldflags=-fuse-ld=gold)'
+# The slowest go first, so that no core waits for them at the end.
+TEST_PACKAGES = ./test/sim ./test/e2e ./test/sql ./...
 # A real broker adds nothing to these, which `make test` runs.
 STAND_IN_TESTS = FromNothing|ApplyIs|FollowsApply|WarehouseGone|ErasedFan|ReplayElsewhere
 
@@ -39,17 +43,16 @@ lineage: ## Trace the lineage anew, after a change to warehouse/sql
 	$(GO_TEST) -count 1 -run TestTheTracedLineageIsCurrent ./test/sql -trace-lineage
 
 test: ## Run the tests that need no server
-	$(GO_TEST) ./...
+	$(GO_TEST) $(TEST_PACKAGES)
 
-test-race: ## Run the concurrent parts under the race detector
-	$(GO_TEST) -race ./ingest
-	$(GO_TEST) -race -run TestSchedules ./test/sim -schedules 16
+test-race: ## Run them under the race detector. The binaries are kept, and no result is
+	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -count 1 -o .cache/race/ $(TEST_PACKAGES)
 
 test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS and Azure, Neo4j, dbt, sqlfluff, Chromium and the deployment tools
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh kafka s3 gcs azure -- \
-		go test -vet=off -tags real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/store/... ./internal/monitor ./internal/registry ./test/e2e ./test/deploy
+		go test -vet=off $(LINK) -tags real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/store/... ./internal/monitor ./internal/registry ./test/e2e ./test/deploy
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh neo4j -- \
-		go test -tags real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
+		go test -vet=off $(LINK) -tags real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
 
 sim: ## Run many schedules of the simulation
 	$(GO_TEST) -count 1 -timeout 2h -v -run '^TestSchedules$$|Storm' ./test/sim $(SIM_FLAGS)

@@ -21,6 +21,7 @@ import (
 	"bronzed/internal/store"
 	"bronzed/router"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 )
 
@@ -140,7 +141,7 @@ func (r *rig) everyType() string {
 func TestASecondLibraryReadsWhatWasWritten(t *testing.T) {
 	r := newRig(t, 1e6, 10e6)
 	batch, want := r.open(), map[string][]map[string]any{}
-	for r.offset < 20_000 {
+	for r.offset < effort.Size[int64](20_000, 3_000) {
 		messages := make([]string, 1+r.IntN(700))
 		for i := range messages {
 			messages[i] = r.everyType()
@@ -186,7 +187,7 @@ func TestFileSizes(t *testing.T) {
 		{"rows of uneven size", 200e3, 500e3, 20, func(r *rig) string { return r.noise(1 << r.IntN(15)) }, SealSize},
 		{"a narrow range", 400e3, 500e3, 0, func(r *rig) string { return r.noise(300) }, SealSize},
 		{"small files", 20e3, 50e3, 30, func(r *rig) string { return r.noise(300) }, SealSize},
-		{"a lane that hardly fills", 20e3, 50e3, -1, func(r *rig) string { return r.noise(300) }, SealCap},
+		{"a lane that hardly fills", 5e3, 12e3, -1, func(r *rig) string { return r.noise(300) }, SealCap},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRig(t, tc.minSize, tc.maxSize)

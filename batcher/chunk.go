@@ -20,7 +20,7 @@ import (
 // headers and metadata to arrow. Its buffers serve one row group after another.
 type columnChunk struct {
 	column  *schema.Column
-	scratch *scratch
+	scratch *buffers
 	bounds  *bounds // nil if the column has no statistics
 
 	// Texts go into the dictionary until it no longer suits them.
@@ -40,8 +40,8 @@ type page struct {
 	levels, size, uncompressed int
 }
 
-// scratch is where the chunks of one file do their work, one after another.
-type scratch struct {
+// buffers is where the chunks of one file do their work, one after another.
+type buffers struct {
 	column           column
 	page, compressed []byte
 }

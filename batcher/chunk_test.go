@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
 
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 // writeLabels lands a row for each label, "" being NULL, and opens the file with arrow's own reader.
@@ -35,7 +36,7 @@ func TestTextSurvivesEachWayOfEncodingIt(t *testing.T) {
 	const rows, label = 100_000, 1
 	onlyDictionary := []parquet.Encoding{parquet.Encodings.RLEDict}
 	fellBack := []parquet.Encoding{parquet.Encodings.Plain, parquet.Encodings.RLEDict}
-	for _, tc := range []struct {
+	for _, tc := range effort.Cases(7, []struct {
 		name  string
 		label func(row int) int // below 0 for NULL
 		want  []parquet.Encoding
@@ -48,7 +49,7 @@ func TestTextSurvivesEachWayOfEncodingIt(t *testing.T) {
 		{"long runs past a byte", func(row int) int { return min(row/2, 300+row/1000) }, onlyDictionary},
 		{"more than a dictionary holds", func(row int) int { return row / 2 }, fellBack},
 		{"no repeats", func(row int) int { return row }, fellBack},
-	} {
+	}) {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
 			labels := make([]string, rows)

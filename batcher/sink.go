@@ -2,12 +2,11 @@ package batcher
 
 import (
 	"crypto/sha256"
-	"errors"
-	"fmt"
 	"hash"
 	"hash/crc32"
 	"io"
-	"os"
+
+	"bronzed/internal/scratch"
 )
 
 // sink is a spool file that counts and hashes what it is given, and remembers
@@ -27,18 +26,10 @@ type spoolFile interface {
 	io.ReaderAt
 }
 
-// newSink makes a file and unlinks it at once. So no other user can open it,
-// processes can share a spool, and a crash leaves no personal data behind.
 func newSink(dir string) (*sink, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("make the spool: %w", err)
-	}
-	file, err := os.CreateTemp(dir, "*.parquet")
+	file, err := scratch.Create(dir)
 	if err != nil {
-		return nil, fmt.Errorf("make a file in the spool: %w", err)
-	}
-	if err := os.Remove(file.Name()); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, errors.Join(fmt.Errorf("unlink a file in the spool: %w", err), file.Close())
+		return nil, err
 	}
 	return &sink{file: file, hash: sha256.New()}, nil
 }

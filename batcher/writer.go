@@ -34,7 +34,7 @@ const magic = "PAR1"
 
 func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileWriter {
 	w := &fileWriter{format: f, key: key, stamp: stamp, sink: to, footer: metadata.NewFileMetadataBuilder(f.parquet, properties, nil)}
-	shared := new(scratch)
+	shared := new(buffers)
 	for i := range f.parquet.NumColumns() {
 		c := columnChunk{column: f.parquet.Column(i), scratch: shared}
 		if hasBounds(c.column.Path()) {

@@ -16,24 +16,18 @@ import (
 	"github.com/spf13/viper"
 )
 
-// Settings are validated. docs/settings.md describes each.
+// Settings are validated. Their fields follow the keys, which docs/settings.md describes.
 type Settings struct {
-	Source string
-	Kafka  struct {
-		Brokers        []string
-		Topic, Group   string
-		StartFrom      string
-		SessionTimeout time.Duration
+	Source   string
+	Kafka    Kafka
+	Registry Registry
+	Store    struct{ URL string }
+	Vault    struct {
+		URL string
+		Key Secret // nil if not set
 	}
-	Member             Member
-	TLS                TLS
-	SASL               SASL
-	Registry           Registry
-	StoreURL, VaultURL string
-	VaultKey           Secret // nil if not set
-	SchemasDir         string
-	SpoolDir           string
-	Batch              struct {
+	Schemas, Spool struct{ Dir string }
+	Batch          struct {
 		MinSize, MaxSize int64
 		MaxAge           time.Duration
 	}
@@ -41,14 +35,17 @@ type Settings struct {
 		MessageSize, RowSize int64
 		Nesting, Columns     int
 	}
-	LoaderKind string
-	Loading    Loading
-	Snowflake  Snowflake
-	Admin      Admin
-	HTTPListen string // empty if off
-	HTTPPprof  bool
-	LogLevel   slog.Level
-	LogFormat  string
+	Loader    Loader
+	Snowflake Snowflake
+	Admin     Admin
+	HTTP      struct {
+		Listen string // empty if off
+		Pprof  bool
+	}
+	Log struct {
+		Level  slog.Level
+		Format string
+	}
 }
 
 // Secret is bytes that print as nothing.
@@ -59,21 +56,6 @@ func (Secret) Format(state fmt.State, _ rune) { _, _ = state.Write([]byte("[secr
 
 // MarshalText keeps the secret out of JSON and logs.
 func (Secret) MarshalText() ([]byte, error) { return []byte("[secret]"), nil }
-
-const fileFlag = "config"
-
-// AddFlags adds --config, and a flag for each setting in the named sections,
-// such as "kafka" or "kafka.tls", or with the given keys. Secrets have no flag,
-// as any user can read a command line.
-func AddFlags(flags *pflag.FlagSet, sections ...string) {
-	flags.String(fileFlag, "", "settings `file` in YAML, JSON or TOML")
-	for _, s := range table {
-		holds := func(section string) bool { return strings.HasPrefix(s.key+".", section+".") }
-		if !s.secret && slices.ContainsFunc(sections, holds) {
-			flags.String(s.key, s.fallback, s.help)
-		}
-	}
-}
 
 // Load reads the settings. It returns them even with an error, which joins
 // every fault, so that the caller can add faults of its own.

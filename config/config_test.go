@@ -38,8 +38,8 @@ func write(t *testing.T, name, content string) string {
 
 func TestDefaults(t *testing.T) {
 	s, err := load(t, "kafka:\n", nil, "--source", "box_office")
-	got := fmt.Sprintln(s.Kafka, s.Batch, s.Limits, s.StoreURL, s.VaultURL, s.SpoolDir, s.HTTPListen, s.VaultKey == nil, err)
-	const want = "{[localhost:9092] box_office bronzed-box_office earliest 45s} {100000000 250000000 5m0s} {64000000 16000000 128 16384} " +
+	got := fmt.Sprintln(s.Kafka.Brokers, s.Kafka.Topic, s.Kafka.Group, s.Kafka.StartFrom, s.Kafka.SessionTimeout, s.Batch, s.Limits, s.Store.URL, s.Vault.URL, s.Spool.Dir, s.HTTP.Listen, s.Vault.Key == nil, err)
+	const want = "[localhost:9092] box_office bronzed-box_office earliest 45s {100000000 250000000 5m0s} {64000000 16000000 128 16384} " +
 		"./data/store ./data/vault ./data/spool 127.0.0.1:9464 true <nil>\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
@@ -54,9 +54,16 @@ batch: {min_size: 5000, max_size: 1.5 MB}
 http: {listen: off}
 `
 	s, err := load(t, file, map[string]string{"kafka.topic": "env", "kafka.group": "env"}, "--kafka.topic", "flag")
-	got := fmt.Sprint(s.Kafka.Brokers, s.Kafka.Topic, " ", s.Kafka.Group, " ", s.Kafka.StartFrom, s.Batch, s.HTTPListen, err)
+	got := fmt.Sprint(s.Kafka.Brokers, s.Kafka.Topic, " ", s.Kafka.Group, " ", s.Kafka.StartFrom, s.Batch, s.HTTP.Listen, err)
 	if want := fmt.Sprint("[a:1 b:2]flag env 2026-03-14T10:00:00Z{5000 1500000 ", time.Second, "}<nil>"); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestASwitchNeedsNoValueAndLeavesTheNextFlagAlone(t *testing.T) {
+	s, err := load(t, "loader.take_over: true", map[string]string{"snowflake.data_vault": "on"}, "--http.pprof", "--log.format", "json", "--loader.take_over=false")
+	if got := fmt.Sprintln(s.HTTP.Pprof, s.Log.Format, s.Loader.TakeOver, s.Snowflake.DataVault, err); got != "true json false true <nil>\n" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -115,31 +122,37 @@ func TestTheKeyComesFromTheStrongestPlaceAndIsNeverPrinted(t *testing.T) {
 		"broken settings":        {file: ones},
 	} {
 		s, err := load(t, tc.file, tc.env, tc.args...)
-		if (err == nil) != (tc.want != "") || err == nil && fmt.Sprintf("%x", []byte(s.VaultKey)) != tc.want {
+		if (err == nil) != (tc.want != "") || err == nil && fmt.Sprintf("%x", []byte(s.Vault.Key)) != tc.want {
 			t.Errorf("%s: got %v", name, err)
 		}
 		encoded, _ := json.Marshal(s)
-		if shown := fmt.Sprintf("%v %+v %x %s", err, s, s.VaultKey, encoded); regexp.MustCompile(`1a1a1a|2b2b2b|26 26|43 43|Ghoa|Kysr`).MatchString(shown) {
+		if shown := fmt.Sprintf("%v %+v %x %s", err, s, s.Vault.Key, encoded); regexp.MustCompile(`1a1a1a|2b2b2b|26 26|43 43|Ghoa|Kysr`).MatchString(shown) {
 			t.Errorf("%s: the key shows in %s", name, shown)
 		}
 	}
 }
 
-func TestTheManualListsEachSettingWithItsDefault(t *testing.T) {
+func TestTheManualListsEachSettingWithItsDefaultAndNoOther(t *testing.T) {
 	manual, err := os.ReadFile("../docs/settings.md")
 	if err != nil {
 		t.Fatal(err)
+	}
+	listed := map[string]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `(source|[a-z]+\\.[a-z_.]+)` \\|(?: `([^`]*)` \\|)?").FindAllStringSubmatch(string(manual), -1) {
+		if _, seen := listed[row[1]]; !seen { // a later table may have one as its heading
+			listed[row[1]] = row[2]
+		}
 	}
 	for _, s := range table {
 		if slices.ContainsFunc(table, func(other setting) bool { return other.key+"_file" == s.key }) {
 			continue // a secret's row stands for both of its forms
 		}
-		row := "| `" + s.key + "` |"
-		if s.fallback != "" {
-			row += " `" + s.fallback + "` |"
+		if fallback, found := listed[s.key]; !found || s.fallback != "" && fallback != s.fallback {
+			t.Errorf("docs/settings.md has no row for %s, with the default %q", s.key, s.fallback)
 		}
-		if !strings.Contains(string(manual), row) {
-			t.Errorf("docs/settings.md has no row %s", row)
-		}
+		delete(listed, s.key)
+	}
+	if len(listed) > 0 {
+		t.Errorf("docs/settings.md lists what is no setting: %v", listed)
 	}
 }

@@ -6,9 +6,21 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
 )
 
-// TLS is how connections to Kafka are encrypted. Its files are in PEM.
+// Kafka is the cluster, the topic, and this process's place in its group.
+type Kafka struct {
+	Brokers          []string
+	Topic, Group     string
+	StartFrom        string
+	SessionTimeout   time.Duration
+	Rack, InstanceID string
+	TLS              TLS
+	SASL             SASL
+}
+
+// TLS is how connections are encrypted. Its files are in PEM.
 type TLS struct {
 	Enabled                   bool
 	CAFile, CertFile, KeyFile string
@@ -39,57 +51,62 @@ const (
 	AWSMSKIAM   = "AWS_MSK_IAM"
 )
 
-// Member is what a daemon tells the broker about itself.
-type Member struct {
-	Rack, InstanceID string
-}
-
 var kafkaTable = []setting{
+	define("kafka.brokers", "localhost:9092", "`addresses` of brokers, comma-separated",
+		func(s *Settings) *[]string { return &s.Kafka.Brokers }, brokers),
+	define("kafka.topic", "", "`topic` to read (default: the source's name)",
+		func(s *Settings) *string { return &s.Kafka.Topic }, topicName),
+	define("kafka.group", "", "consumer `group` (default: bronzed-<source>)",
+		func(s *Settings) *string { return &s.Kafka.Group }, anyText),
+	define("kafka.start_from", "earliest", "`where` a new ledger starts: earliest, latest, a time, group:<name> or offsets:<file>",
+		func(s *Settings) *string { return &s.Kafka.StartFrom }, anyText),
+	define("kafka.session_timeout", "45s", "`time` after which a silent member loses its partitions",
+		func(s *Settings) *time.Duration { return &s.Kafka.SessionTimeout }, duration(time.Second, time.Hour)),
 	define("kafka.rack", "", "this process's `rack` or zone, to fetch from a replica there",
-		func(s *Settings) *string { return &s.Member.Rack }, anyText),
+		func(s *Settings) *string { return &s.Kafka.Rack }, anyText),
 	define("kafka.instance_id", "", "`name` of this process as a static member, which keeps its partitions over a restart",
-		func(s *Settings) *string { return &s.Member.InstanceID }, instanceID),
+		func(s *Settings) *string { return &s.Kafka.InstanceID }, instanceID),
 
 	{key: "kafka.tls.enabled", fallback: "auto", help: "`whether` to use TLS: true, false, or auto, which does if any kafka.tls or kafka.sasl setting is given", set: chooseTLS},
 	define("kafka.tls.ca_file", "", "`file` of the authorities to trust, in PEM (default: the system's)",
-		func(s *Settings) *string { return &s.TLS.CAFile }, anyText),
+		func(s *Settings) *string { return &s.Kafka.TLS.CAFile }, anyText),
 	define("kafka.tls.cert_file", "", "`file` of this client's certificate, in PEM, for mutual TLS",
-		func(s *Settings) *string { return &s.TLS.CertFile }, anyText),
+		func(s *Settings) *string { return &s.Kafka.TLS.CertFile }, anyText),
 	define("kafka.tls.key_file", "", "`file` of that certificate's key, in PEM",
-		func(s *Settings) *string { return &s.TLS.KeyFile }, anyText),
+		func(s *Settings) *string { return &s.Kafka.TLS.KeyFile }, anyText),
 	define("kafka.tls.server_name", "", "`name` to expect in the brokers' certificates (default: each broker's host)",
-		func(s *Settings) *string { return &s.TLS.ServerName }, anyText),
+		func(s *Settings) *string { return &s.Kafka.TLS.ServerName }, anyText),
 
 	define("kafka.sasl.mechanism", "none", "`mechanism`: none, PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM",
-		func(s *Settings) *string { return &s.SASL.Mechanism }, mechanism),
+		func(s *Settings) *string { return &s.Kafka.SASL.Mechanism }, mechanism),
 	define("kafka.sasl.username", "", "`user`, for PLAIN and SCRAM",
-		func(s *Settings) *string { return &s.SASL.Username }, anyText),
+		func(s *Settings) *string { return &s.Kafka.SASL.Username }, anyText),
 	fileOf("kafka.sasl.password"),
 	secret("?", define("kafka.sasl.password", "", "that user's password",
-		func(s *Settings) *Secret { return &s.SASL.Password }, anySecret)),
+		func(s *Settings) *Secret { return &s.Kafka.SASL.Password }, anySecret)),
 	define("kafka.sasl.token_file", "", "`file` of an OAUTHBEARER token, read again for each log-in",
-		func(s *Settings) *string { return &s.SASL.TokenFile }, anyText),
+		func(s *Settings) *string { return &s.Kafka.SASL.TokenFile }, anyText),
 	define("kafka.sasl.token_url", "", "`address` that gives OAUTHBEARER tokens for client credentials",
-		func(s *Settings) *string { return &s.SASL.TokenURL }, tokenURL),
+		func(s *Settings) *string { return &s.Kafka.SASL.TokenURL }, tokenURL),
 	define("kafka.sasl.client_id", "", "client's `id` at that address",
-		func(s *Settings) *string { return &s.SASL.ClientID }, anyText),
+		func(s *Settings) *string { return &s.Kafka.SASL.ClientID }, anyText),
 	fileOf("kafka.sasl.client_secret"),
 	secret("?", define("kafka.sasl.client_secret", "", "that client's secret",
-		func(s *Settings) *Secret { return &s.SASL.ClientSecret }, anySecret)),
+		func(s *Settings) *Secret { return &s.Kafka.SASL.ClientSecret }, anySecret)),
 	define("kafka.sasl.scope", "", "`scopes` to ask for, separated by spaces",
-		func(s *Settings) *string { return &s.SASL.Scope }, anyText),
+		func(s *Settings) *string { return &s.Kafka.SASL.Scope }, anyText),
 	define("kafka.sasl.extensions", "", "OAUTHBEARER `extensions`, as name=value, comma-separated",
-		func(s *Settings) *map[string]string { return &s.SASL.Extensions }, extensions),
+		func(s *Settings) *map[string]string { return &s.Kafka.SASL.Extensions }, extensions),
 }
 
 func chooseTLS(s *Settings, text string) (err error) {
 	if text == "auto" {
 		return nil
 	}
-	if s.TLS.Enabled, err = boolean(text); err != nil {
+	if s.Kafka.TLS.Enabled, err = boolean(text); err != nil {
 		return fmt.Errorf("%q is not one of: auto, true, false", text)
 	}
-	s.TLS.disabled = !s.TLS.Enabled
+	s.Kafka.TLS.disabled = !s.Kafka.TLS.Enabled
 	return nil
 }
 
@@ -141,16 +158,16 @@ func extensions(text string) (map[string]string, error) {
 
 // finishSecurity leans to TLS, so that no credential goes out in the clear by an oversight.
 func (s *Settings) finishSecurity() (faults []error) {
-	tls := &s.TLS
+	tls := &s.Kafka.TLS
 	hasTLSSettings := tls.CAFile+tls.CertFile+tls.KeyFile+tls.ServerName != ""
-	tls.Enabled = tls.Enabled || !tls.disabled && (hasTLSSettings || s.SASL.Mechanism != NoSASL)
+	tls.Enabled = tls.Enabled || !tls.disabled && (hasTLSSettings || s.Kafka.SASL.Mechanism != NoSASL)
 	if tls.disabled && hasTLSSettings {
 		faults = append(faults, errors.New("kafka.tls.enabled is false, yet other kafka.tls settings are given"))
 	}
 	if (tls.CertFile == "") != (tls.KeyFile == "") {
 		faults = append(faults, errors.New("kafka.tls.cert_file and kafka.tls.key_file go together; they may name the same file"))
 	}
-	return append(faults, s.SASL.check())
+	return append(faults, s.Kafka.SASL.check())
 }
 
 func (s SASL) check() error {

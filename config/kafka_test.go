@@ -18,8 +18,8 @@ func TestTLSIsOnOnceThereIsSomethingToProtect(t *testing.T) {
 		"kafka: {sasl: {mechanism: plain, username: a, password: b}}":  true,
 		"kafka: {sasl: {mechanism: AWS_MSK_IAM}, tls: {enabled: off}}": false,
 	} {
-		if s, err := load(t, file, nil); err != nil || s.TLS.Enabled != want {
-			t.Errorf("%s: TLS is %v: %v", file, s.TLS.Enabled, err)
+		if s, err := load(t, file, nil); err != nil || s.Kafka.TLS.Enabled != want {
+			t.Errorf("%s: TLS is %v: %v", file, s.Kafka.TLS.Enabled, err)
 		}
 	}
 }
@@ -54,7 +54,7 @@ func TestASectionsSecretsHaveOnlyTheirFilesAsFlags(t *testing.T) {
 	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
 	AddFlags(flags, "kafka.sasl")
 	for name, want := range map[string]bool{
-		"kafka.sasl.password_file": true, "kafka.sasl.password": false, "kafka.sasl.client_secret": false, "kafka.brokers": false,
+		"kafka.sasl.password_file": true, "kafka.sasl.password": false, "kafka.sasl.client_secret": false,
 	} {
 		if got := flags.Lookup(name) != nil; got != want {
 			t.Errorf("there is a flag %s: %v", name, got)

@@ -11,8 +11,9 @@ import (
 	"unicode"
 )
 
-// Loading is the loader's timing.
-type Loading struct {
+// Loader is how files get into Snowflake, and its timing.
+type Loader struct {
+	Kind                                   string
 	Poll, OverdueAfter, SubmitWithin, Wait time.Duration
 	TakeOver                               bool
 }
@@ -46,17 +47,17 @@ type Admin struct {
 
 var snowflakeTable = []setting{
 	define("loader.kind", "none", "`kind` of loader: none, snowpipe, auto_ingest or put",
-		func(s *Settings) *string { return &s.LoaderKind }, oneOf("none", "snowpipe", "auto_ingest", "put")),
+		func(s *Settings) *string { return &s.Loader.Kind }, oneOf("none", "snowpipe", "auto_ingest", "put")),
 	define("loader.poll", "10s", "`time` between questions to a pipe, while files wait",
-		func(s *Settings) *time.Duration { return &s.Loading.Poll }, duration(10*time.Millisecond, time.Hour)),
+		func(s *Settings) *time.Duration { return &s.Loader.Poll }, duration(10*time.Millisecond, time.Hour)),
 	define("loader.overdue_after", "1h", "`time` after which a file that is not loaded is overdue",
-		func(s *Settings) *time.Duration { return &s.Loading.OverdueAfter }, duration(time.Second, 7*24*time.Hour)),
+		func(s *Settings) *time.Duration { return &s.Loader.OverdueAfter }, duration(time.Second, 7*24*time.Hour)),
 	define("loader.submit_within", "2m", "`time` within which a file is submitted without a look in its table",
-		func(s *Settings) *time.Duration { return &s.Loading.SubmitWithin }, duration(time.Second, MaxSubmitWithin)),
+		func(s *Settings) *time.Duration { return &s.Loader.SubmitWithin }, duration(time.Second, MaxSubmitWithin)),
 	define("loader.wait", "10m", "`time` for which --until-caught-up waits for its receipts",
-		func(s *Settings) *time.Duration { return &s.Loading.Wait }, duration(0, 7*24*time.Hour)),
-	define("loader.take_over", "false", "`true` also loads the waiting batches that were meant for another account or environment",
-		func(s *Settings) *bool { return &s.Loading.TakeOver }, boolean),
+		func(s *Settings) *time.Duration { return &s.Loader.Wait }, duration(0, 7*24*time.Hour)),
+	toggle("loader.take_over", "also load the waiting batches that were meant for another account or environment",
+		func(s *Settings) *bool { return &s.Loader.TakeOver }),
 
 	define("snowflake.account", "", "account's `identifier`, such as myorg-myaccount",
 		func(s *Settings) *string { return &s.Snowflake.Account }, accountIdentifier),
@@ -89,8 +90,8 @@ var snowflakeTable = []setting{
 		func(s *Settings) *string { return &s.Snowflake.Models }, oneOf("bronzed", "dbt", "none")),
 	define("snowflake.edition", "standard", "`edition`: standard, or enterprise to add masking and data metric functions",
 		func(s *Settings) *string { return &s.Snowflake.Edition }, oneOf("standard", "enterprise")),
-	define("snowflake.data_vault", "false", "`true` adds a Data Vault, with point-in-time tables and a mart, to silver and gold",
-		func(s *Settings) *bool { return &s.Snowflake.DataVault }, boolean),
+	toggle("snowflake.data_vault", "add a Data Vault, with point-in-time tables and a mart, to silver and gold",
+		func(s *Settings) *bool { return &s.Snowflake.DataVault }),
 
 	define("admin.user", "", "`user` who sets the warehouse up (default: snowflake.user)",
 		func(s *Settings) *string { return &s.Admin.User }, userName),

@@ -12,7 +12,7 @@ import (
 type setting struct {
 	key, fallback, help string
 	set                 func(*Settings, string) error
-	secret              bool
+	secret, isSwitch    bool
 	standIn             string // replaces a faulty value, if the default would be a fault too
 }
 
@@ -21,6 +21,13 @@ func define[T any](key, fallback, help string, field func(*Settings) *T, parse f
 		*field(s), err = parse(text)
 		return err
 	}}
+}
+
+// toggle is a setting that is off by default, and whose flag needs no value.
+func toggle(key, help string, field func(*Settings) *bool) setting {
+	s := define(key, "false", help, field, boolean)
+	s.isSwitch = true
+	return s
 }
 
 func secret(standIn string, s setting) setting {
@@ -40,29 +47,18 @@ var daemonTable = []setting{
 	define("source", "", "`name` of the source's contract",
 		func(s *Settings) *string { return &s.Source }, anyText),
 
-	define("kafka.brokers", "localhost:9092", "`addresses` of brokers, comma-separated",
-		func(s *Settings) *[]string { return &s.Kafka.Brokers }, brokers),
-	define("kafka.topic", "", "`topic` to read (default: the source's name)",
-		func(s *Settings) *string { return &s.Kafka.Topic }, topicName),
-	define("kafka.group", "", "consumer `group` (default: bronzed-<source>)",
-		func(s *Settings) *string { return &s.Kafka.Group }, anyText),
-	define("kafka.start_from", "earliest", "`where` a new ledger starts: earliest, latest, a time, group:<name> or offsets:<file>",
-		func(s *Settings) *string { return &s.Kafka.StartFrom }, anyText),
-	define("kafka.session_timeout", "45s", "`time` after which a silent member loses its partitions",
-		func(s *Settings) *time.Duration { return &s.Kafka.SessionTimeout }, duration(time.Second, time.Hour)),
-
 	define("store.url", "./data/store", "`location` of bronze and the ledger",
-		func(s *Settings) *string { return &s.StoreURL }, location),
+		func(s *Settings) *string { return &s.Store.URL }, location),
 	define("vault.url", "./data/vault", "`location` of personal data, apart from the store",
-		func(s *Settings) *string { return &s.VaultURL }, location),
+		func(s *Settings) *string { return &s.Vault.URL }, location),
 	fileOf("vault.key"),
 	secret(strings.Repeat("0", 64), define("vault.key", "", "key that tokens are made with",
-		func(s *Settings) *Secret { return &s.VaultKey }, hexKey)),
+		func(s *Settings) *Secret { return &s.Vault.Key }, hexKey)),
 
 	define("schemas.dir", "", "`folder` of contracts that add to or replace the embedded ones",
-		func(s *Settings) *string { return &s.SchemasDir }, anyText),
+		func(s *Settings) *string { return &s.Schemas.Dir }, anyText),
 	define("spool.dir", "./data/spool", "scratch `folder` for files being written",
-		func(s *Settings) *string { return &s.SpoolDir }, folder),
+		func(s *Settings) *string { return &s.Spool.Dir }, folder),
 
 	define("batch.min_size", "100MB", "`size` at which a file is large enough",
 		func(s *Settings) *int64 { return &s.Batch.MinSize }, size(1_000, 2_000_000_000)),
@@ -81,13 +77,13 @@ var daemonTable = []setting{
 		func(s *Settings) *int { return &s.Limits.Columns }, count(1, 100_000)),
 
 	define("http.listen", "127.0.0.1:9464", "`address` for the status page, /healthz, /readyz and /metrics, or off",
-		func(s *Settings) *string { return &s.HTTPListen }, listenAddress),
-	define("http.pprof", "false", "`whether` to serve Go's profiles too, under /debug/pprof/: true or false",
-		func(s *Settings) *bool { return &s.HTTPPprof }, boolean),
+		func(s *Settings) *string { return &s.HTTP.Listen }, listenAddress),
+	toggle("http.pprof", "serve Go's profiles too, under /debug/pprof/",
+		func(s *Settings) *bool { return &s.HTTP.Pprof }),
 	define("log.level", "info", "lowest `level` to log: debug, info, warn or error",
-		func(s *Settings) *slog.Level { return &s.LogLevel }, logLevel),
+		func(s *Settings) *slog.Level { return &s.Log.Level }, logLevel),
 	define("log.format", "text", "`format` of logs: text or json",
-		func(s *Settings) *string { return &s.LogFormat }, oneOf("text", "json")),
+		func(s *Settings) *string { return &s.Log.Format }, oneOf("text", "json")),
 }
 
 // finish fills in the defaults, and finds the faults, that depend on other settings.
@@ -101,12 +97,12 @@ func (s *Settings) finish() (faults []error) {
 	if s.Batch.MinSize >= s.Batch.MaxSize {
 		faults = append(faults, fmt.Errorf("batch.min_size (%d bytes) must be below batch.max_size (%d bytes)", s.Batch.MinSize, s.Batch.MaxSize))
 	}
-	if contains(s.StoreURL, s.VaultURL) || contains(s.VaultURL, s.StoreURL) {
+	if contains(s.Store.URL, s.Vault.URL) || contains(s.Vault.URL, s.Store.URL) {
 		faults = append(faults, fmt.Errorf("vault.url (%s) and store.url (%s) must be apart, with neither inside the other, "+
-			"or whoever can read bronze could read personal data", s.VaultURL, s.StoreURL))
+			"or whoever can read bronze could read personal data", s.Vault.URL, s.Store.URL))
 	}
-	if contains(s.StoreURL, s.SpoolDir) {
-		faults = append(faults, fmt.Errorf("spool.dir (%s) holds personal data, and must not be inside store.url (%s)", s.SpoolDir, s.StoreURL))
+	if contains(s.Store.URL, s.Spool.Dir) {
+		faults = append(faults, fmt.Errorf("spool.dir (%s) holds personal data, and must not be inside store.url (%s)", s.Spool.Dir, s.Store.URL))
 	}
 	return slices.Concat(faults, s.finishSecurity(), s.Registry.check())
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/batcher"
+	"bronzed/internal/kafka"
 	"bronzed/internal/pipeline"
 	"bronzed/router"
 )
@@ -56,7 +57,7 @@ func (c *chunk) add(r *kgo.Record) {
 		c.Bytes += len(h.Key) + len(h.Value)
 	}
 	c.Records = append(c.Records, router.Record{
-		Partition: r.Partition, Offset: r.Offset, Timestamp: timestampOf(r), Key: r.Key, Value: r.Value, Headers: c.headers[first:],
+		Partition: r.Partition, Offset: r.Offset, Timestamp: kafka.TimestampOf(r), Key: r.Key, Value: r.Value, Headers: c.headers[first:],
 	})
 }
 

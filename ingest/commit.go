@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"bronzed/batcher"
-	"bronzed/internal/ledger"
 )
 
 // ship lands a batch, and then tells Kafka and the log.
@@ -49,18 +48,4 @@ func (s *session) commitOffsets(ctx context.Context, ranges []batcher.Range) (er
 			}
 		})
 	return err
-}
-
-func (s *session) logBatch(entry *ledger.Entry) {
-	records, _ := entry.Batch.Records()
-	var bytes, quarantined int64
-	for _, file := range entry.Batch.Files {
-		bytes += file.Bytes
-	}
-	for _, rows := range entry.Batch.Quarantined {
-		quarantined += rows
-	}
-	s.Log.Info("landed", "entry", entry.Number, "batch", entry.ID, "sealed_by", entry.Batch.SealReason,
-		"records", records, "quarantined", quarantined, "files", len(entry.Batch.Files), "bytes", bytes,
-		"age", time.Since(entry.Batch.Opened).Round(time.Millisecond).String())
 }

@@ -7,11 +7,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"bronzed/batcher"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 )
 
 // goal is the end offsets seen at start. It is reached when every partition has
-// landed up to there, whichever member of the group owns it.
+// landed up to there, whichever member of the group owns it. The poller writes
+// it under session.mu, and runSessions between sessions.
 type goal struct {
 	stream  string
 	ends    offsets
@@ -26,9 +28,9 @@ const (
 )
 
 // aim sets the goal, once for a stream, and reports whether it is reached.
-func (g *goal) aim(last *ledger.Entry, topic *topicState) bool {
+func (g *goal) aim(last *ledger.Entry, topic *kafka.State) bool {
 	if g.stream != last.Stream.ID {
-		g.stream, g.ends = last.Stream.ID, topic.stable
+		g.stream, g.ends = last.Stream.ID, topic.Stable
 	}
 	g.probed, g.reached = time.Now(), false
 	for partition, end := range g.ends {
@@ -93,7 +95,7 @@ func (s *session) pursueGoal(ctx context.Context, idle bool) error {
 // behind an open transaction. The client would never report reaching the end.
 // Only the goal changes, so a wrong answer cannot skip a record.
 func (s *session) dropEmptyTails(ctx context.Context, short offsets) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, kafka.Timeout)
 	defer cancel()
 	metadata, err := kadm.NewClient(s.client).Metadata(ctx, s.Kafka.Topic)
 	if err != nil {
@@ -101,7 +103,7 @@ func (s *session) dropEmptyTails(ctx context.Context, short offsets) {
 	}
 	topic := metadata.Topics[s.Kafka.Topic]
 	for partition, next := range short {
-		if first, err := peek(ctx, s.client, topic, partition, next); err == nil && first.offset >= s.goal.ends[partition] {
+		if first, err := kafka.Peek(ctx, s.client, topic, partition, next); err == nil && first.Offset >= s.goal.ends[partition] {
 			s.goal.ends[partition] = next
 		}
 	}

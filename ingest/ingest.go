@@ -1,5 +1,6 @@
 // Package ingest runs a source's consumer group: it owns partitions, starts
 // each where the ledger says, and feeds their records to the pipeline.
+// Its Config is made of internal types, so only this module's commands can run it.
 package ingest
 
 import (
@@ -10,9 +11,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"bronzed/batcher"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/registry"
 	"bronzed/internal/retry"
@@ -21,21 +21,9 @@ import (
 	"bronzed/schemas"
 )
 
-// Kafka says what to read.
-type Kafka struct {
-	Brokers        []string
-	Topic, Group   string
-	StartFrom      StartFrom
-	SessionTimeout time.Duration
-	Options        []kgo.Opt // for every client, such as how to dial
-
-	Rack       string // if set, the broker may have the daemon fetch from a replica there
-	InstanceID string // if set, the daemon is a static member of its group
-}
-
 // Config is what a daemon works with.
 type Config struct {
-	Kafka    Kafka
+	Kafka    kafka.Config
 	Contract *schemas.Contract
 	Routing  router.Options
 	Registry *registry.Client // for a source of that format
@@ -72,9 +60,10 @@ func (unobserved) Consuming(bool)         {}
 type daemon struct {
 	Config
 	batcher *batcher.Batcher
-	meter   *Meter // Config.Meter, or one that nobody reads
-	goal    *goal  // nil unless UntilCaughtUp
-	// outOfRange holds the partitions that the last session could not read at the ledger's offset.
+	metered bool  // someone reads the Meter, so it is worth asking the broker for the lag
+	goal    *goal // nil unless UntilCaughtUp
+	// outOfRange holds the partitions that the last session could not read at the ledger's
+	// offset. Its poller appends; runSessions reads and clears it between sessions.
 	outOfRange []int32
 }
 
@@ -82,7 +71,8 @@ type daemon struct {
 // It waits out any outage. Ending ctx abandons all at once, as a crash would,
 // which loses nothing either.
 func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
-	d := &daemon{Config: cfg, meter: cmp.Or(cfg.Meter, new(Meter))}
+	d := &daemon{Config: cfg, metered: cfg.Meter != nil}
+	d.Meter = cmp.Or(d.Meter, new(Meter))
 	if d.UntilCaughtUp {
 		d.goal = new(goal)
 	}
@@ -91,18 +81,18 @@ func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
 		return err
 	}
 
-	// What has nothing in flight can end with stop.
-	idle, cancel := context.WithCancel(ctx)
+	// Waits that hold no records end at a graceful stop. Shipping uses ctx, so that it can finish.
+	untilStop, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
 		select {
 		case <-stop:
 			cancel()
-		case <-idle.Done():
+		case <-untilStop.Done():
 		}
 	}()
 
-	if err := d.land(ctx, idle); err != nil {
+	if err := d.land(ctx, untilStop); err != nil {
 		return err
 	}
 	if d.goal != nil && !d.goal.reached {
@@ -111,9 +101,9 @@ func Run(ctx context.Context, stop <-chan struct{}, cfg Config) (err error) {
 	return nil
 }
 
-func (d *daemon) land(ctx, idle context.Context) error {
-	if err := d.prepare(idle); err != nil {
-		return unlessStopped(ctx, idle, err)
+func (d *daemon) land(ctx, untilStop context.Context) error {
+	if err := d.prepare(untilStop); err != nil {
+		return unlessStopped(ctx, untilStop, err)
 	}
 	shipped, tended := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -124,26 +114,26 @@ func (d *daemon) land(ctx, idle context.Context) error {
 		close(shipped)
 		<-tended
 	}()
-	if err := d.runSessions(ctx, idle); err != nil || d.goal == nil || !d.goal.reached {
+	if err := d.runSessions(ctx, untilStop); err != nil || d.goal == nil || !d.goal.reached {
 		return err
 	}
 	// No daemon stays to see to what this run has overtaken, or has yet to load.
 	if err := errors.Join(d.Shipper.Sweep(ctx, 0), d.Shipper.SweepRetired(ctx, 0)); err != nil || d.LoadPatience == 0 {
 		return err
 	}
-	return d.Shipper.AwaitReceipts(idle, d.LoadPatience)
+	return d.Shipper.AwaitReceipts(untilStop, d.LoadPatience)
 }
 
 // prepare checks the broker and the stores, and repairs what a crash left.
 func (d *daemon) prepare(ctx context.Context) error {
 	const brokerPatience, storePatience = 10 * time.Second, 30 * time.Second
 	err := d.firstContact(ctx, "looking at the topic", brokerPatience, func(ctx context.Context) error {
-		_, err := d.Kafka.survey(ctx, nil)
+		_, err := d.Kafka.Survey(ctx, nil)
 		if err == nil {
 			err = d.Kafka.CheckAccess(ctx)
 		}
 		// Now a refusal is a mistake in the settings. Later it may be a token's hiccup, and is waited out.
-		if errors.As(err, new(refusalError)) {
+		if kafka.IsRefusal(err) {
 			return retry.Final(err)
 		}
 		return err
@@ -173,33 +163,35 @@ func (d *daemon) firstContact(ctx context.Context, action string, patience time.
 
 // runSessions recovers from everything in one way: it ends the session, compares
 // the ledger with the broker, and starts another from the ledger's offsets.
-func (d *daemon) runSessions(ctx, idle context.Context) error {
+func (d *daemon) runSessions(ctx, untilStop context.Context) error {
 	var pause retry.Pause
+	checker := kafka.NewChecker(d.Kafka, d.Ledger, d.Contract, d.Routing.TokenKey)
 	for {
 		var last *ledger.Entry
-		var topic *topicState
-		err := retry.Forever(idle, d.Log, "comparing the ledger with the topic", func() (err error) {
-			if last, topic, err = d.reconcile(idle); err != nil {
+		var topic *kafka.State
+		err := retry.Forever(untilStop, d.Log, "comparing the ledger with the topic", func() (err error) {
+			if last, topic, err = checker.Reconcile(untilStop, d.Log, d.outOfRange, d.announce); err != nil {
 				return err
 			}
-			if err := d.Shipper.ClaimVault(idle); err != nil {
+			d.outOfRange = nil
+			if err := d.Shipper.ClaimVault(untilStop); err != nil {
 				return err
 			}
 			// A suppression raises the epoch, so none can come during a session.
-			d.Routing.Erased, err = d.Shipper.Erased(idle, last)
+			d.Routing.Erased, err = d.Shipper.Erased(untilStop, last)
 			return err
 		})
 		if err != nil {
-			return unlessStopped(ctx, idle, err)
+			return unlessStopped(ctx, untilStop, err)
 		}
 		if d.goal != nil && d.goal.aim(last, topic) {
 			return nil
 		}
 
 		started := time.Now()
-		d.meter.begin(d.Ledger, topic.stable)
-		err = d.runSession(ctx, idle, last)
-		d.meter.own(nil)
+		d.Meter.begin(d.Ledger, topic.Stable)
+		err = d.runSession(ctx, untilStop, last)
+		d.Meter.own(nil)
 		d.Observer.Consuming(false)
 		if errors.Is(err, ship.ErrOvertaken) {
 			d.Observer.Overtaken()
@@ -210,24 +202,24 @@ func (d *daemon) runSessions(ctx, idle context.Context) error {
 		switch {
 		case err == nil || ctx.Err() != nil || retry.IsFinal(err) && !errors.Is(err, ship.ErrSpool):
 			return err
-		case idle.Err() != nil && errors.Is(err, ship.ErrOvertaken):
+		case untilStop.Err() != nil && errors.Is(err, ship.ErrOvertaken):
 			return nil // the records are another process's by now
-		case idle.Err() != nil:
+		case untilStop.Err() != nil:
 			return fmt.Errorf("%w; nothing is lost, as the next run reads those records again", err)
 		}
 		d.Log.Warn("reading again from the ledger's offsets", "cause", err)
 		if time.Since(started) > time.Minute {
 			pause = retry.Pause{}
 		}
-		if err := pause.Wait(idle); err != nil {
-			return unlessStopped(ctx, idle, err)
+		if err := pause.Wait(untilStop); err != nil {
+			return unlessStopped(ctx, untilStop, err)
 		}
 	}
 }
 
 // unlessStopped drops an error that only a graceful stop caused.
-func unlessStopped(ctx, idle context.Context, err error) error {
-	if idle.Err() != nil && ctx.Err() == nil {
+func unlessStopped(ctx, untilStop context.Context, err error) error {
+	if untilStop.Err() != nil && ctx.Err() == nil {
 		return nil
 	}
 	return err

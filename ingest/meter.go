@@ -1,13 +1,10 @@
 package ingest
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"bronzed/internal/ledger"
 	"bronzed/internal/pipeline"
@@ -20,9 +17,16 @@ type Meter struct {
 
 	mu        sync.Mutex // never held across I/O
 	ledger    *ledger.Ledger
-	positions offsets   // of the owned partitions; the poller and the group's callbacks write them
-	ends      offsets   // the poller and watch raise them
-	ignored   time.Time // since when the broker has had records that the poller does not get
+	positions offsets        // of the owned partitions; the poller and the group's callbacks write them
+	ends      offsets        // the poller and watch raise them
+	moved     map[int32]bool // the poller sets them; watch clears them each round
+	starved   starvation     // watch sets it; the poller clears it
+}
+
+// starvation is a partition in which the broker has a record that the poller does not get.
+type starvation struct {
+	partition int32
+	since     time.Time // zero if there is none
 }
 
 // Reading is a Meter at one moment. It holds nothing of any record's content.
@@ -37,7 +41,7 @@ type Position struct {
 	Landed, Read, End int64
 }
 
-// Read returns the present state. Its Stalled also covers a poller that gets nothing.
+// Read returns the present state. Its Stalled also covers a partition of which the poller gets nothing.
 func (m *Meter) Read() Reading {
 	reading := Reading{Activity: m.pipeline.Read()}
 	m.mu.Lock()
@@ -47,8 +51,8 @@ func (m *Meter) Read() Reading {
 		read := max(landed, m.positions[partition])
 		reading.Partitions = append(reading.Partitions, Position{partition, landed, read, max(read, m.ends[partition])})
 	}
-	if !m.ignored.IsZero() && reading.Idle {
-		reading.Stalled = time.Since(m.ignored)
+	if !m.starved.since.IsZero() {
+		reading.Stalled = max(reading.Stalled, time.Since(m.starved.since))
 	}
 	return reading
 }
@@ -62,13 +66,16 @@ func (m *Meter) begin(l *ledger.Ledger, ends offsets) {
 func (m *Meter) own(owned offsets) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.positions, m.ignored = maps.Clone(owned), time.Time{}
+	m.positions, m.moved, m.starved = maps.Clone(owned), map[int32]bool{}, starvation{}
 }
 
 func (m *Meter) advance(partition int32, next, end int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.positions[partition], m.ends[partition], m.ignored = next, max(m.ends[partition], end), time.Time{}
+	m.positions[partition], m.ends[partition], m.moved[partition] = next, max(m.ends[partition], end), true
+	if m.starved.partition == partition {
+		m.starved = starvation{}
+	}
 }
 
 func (m *Meter) raiseEnds(ends offsets) {
@@ -77,41 +84,4 @@ func (m *Meter) raiseEnds(ends offsets) {
 	for partition, end := range ends {
 		m.ends[partition] = max(m.ends[partition], end)
 	}
-}
-
-func (m *Meter) setIgnored(ignored bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !ignored {
-		m.ignored = time.Time{}
-	} else if m.ignored.IsZero() {
-		m.ignored = time.Now()
-	}
-}
-
-// measure keeps the lag true while polling is held up, and looks for a poller that has stopped without a reason.
-func (s *session) measure(ctx context.Context, brokerAnswers bool) {
-	if brokerAnswers {
-		// If this fails, the ends are those of the round before.
-		ends, _ := s.Kafka.listed(kadm.NewClient(s.client).ListCommittedOffsets(ctx, s.Kafka.Topic))
-		s.meter.raiseEnds(ends)
-	}
-	s.meter.setIgnored(brokerAnswers && s.hasUnreadRecord(ctx))
-}
-
-// hasUnreadRecord wants to see the record: lag alone may be offsets that hold
-// none, or a partition whose leader is away.
-func (s *session) hasUnreadRecord(ctx context.Context) bool {
-	reading := s.meter.Read()
-	behind := slices.IndexFunc(reading.Partitions, func(p Position) bool { return p.Read < p.End })
-	if !reading.Idle || behind < 0 {
-		return false
-	}
-	metadata, err := kadm.NewClient(s.client).Metadata(ctx, s.Kafka.Topic)
-	if err != nil {
-		return false
-	}
-	position := reading.Partitions[behind]
-	first, err := peek(ctx, s.client, metadata.Topics[s.Kafka.Topic], position.Partition, position.Read)
-	return err == nil && first.found
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"bronzed/ingest"
@@ -59,25 +60,31 @@ func TestAStoresOutageShowsAsLagAndNotAsAStall(t *testing.T) {
 	r.awaitPositions(meter, "[{0 2 2 2} {1 3 3 3}]")
 }
 
-func TestAPollerThatGetsNothingFromAWorkingBrokerIsStalled(t *testing.T) {
-	cluster := newFake(t)
-	r := newRigOn(t, cluster.ListenAddrs()[0], 1)
+// Each broker has its own fetches, so one can fail the poller while the other serves it.
+func TestAPartitionThatAWorkingBrokerWithholdsIsStalledWhileAnotherFlows(t *testing.T) {
+	cluster := newFake(t, kfake.NumBrokers(2))
+	r := newRigOn(t, cluster.ListenAddrs()[0], 2)
+	for partition := range int32(2) {
+		r.expect("moving a partition", cluster.MoveTopicPartition(r.kafka.Topic, partition, partition), "<nil>")
+	}
 	var healed atomic.Bool
 	cluster.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
-		if fetch, _ := request.(*kmsg.FetchRequest); healed.Load() || fetch.MaxWaitMillis == 0 { // only the poller waits
+		if fetch, _ := request.(*kmsg.FetchRequest); healed.Load() || cluster.CurrentNode() == 1 || fetch.MaxWaitMillis == 0 { // only the poller waits
 			return nil, nil, false //nolint:nilnil // kfake answers it
 		}
 		cluster.SleepControl(func() { time.Sleep(50 * time.Millisecond) })
 		return request.ResponseKind(), nil, true
 	})
 	meter := r.startMetered()
-	r.awaitPositions(meter, "[{0 0 0 0}]")
+	r.awaitPositions(meter, "[{0 0 0 0} {1 0 0 0}]")
 	r.send(0, "ant")
 	r.eventually("it is stalled", func() bool { return meter.Read().Stalled > 0 })
-	r.awaitPositions(meter, "[{0 0 0 1}]")
+	r.send(1, "bee")
+	r.awaitPositions(meter, "[{0 0 0 1} {1 0 1 1}]")
+	r.expect("stalled, after the other partition has moved", meter.Read().Stalled > 0, "true")
 
 	healed.Store(true)
-	r.awaitPositions(meter, "[{0 0 1 1}]")
+	r.awaitPositions(meter, "[{0 0 1 1} {1 0 1 1}]")
 	r.eventually("it is not stalled", func() bool { return meter.Read().Stalled == 0 })
 }

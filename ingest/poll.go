@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/batcher"
+	"bronzed/internal/kafka"
 	"bronzed/internal/retry"
 )
 
@@ -47,8 +48,8 @@ func (s *session) checkFetches(fetches kgo.Fetches) error {
 			return retry.Final(fmt.Errorf("the broker does not allow a kafka.session_timeout of %s: %w", s.Kafka.SessionTimeout, err))
 		case errors.As(err, new(*kgo.ErrDecompressTooLarge)):
 			return retry.Final(fmt.Errorf("partition %d of %q cannot be read on from offset %d: %w", fault.Partition, s.Kafka.Topic, s.owned[fault.Partition], err))
-		case s.Kafka.refusal(err) != nil:
-			errs = append(errs, s.Kafka.refusal(err))
+		case s.Kafka.Refusal(err) != nil:
+			errs = append(errs, s.Kafka.Refusal(err))
 		case errors.As(err, new(*kgo.ErrGroupSession)):
 			errs = append(errs, fmt.Errorf("group %q: %w", s.Kafka.Group, err))
 		default:
@@ -71,8 +72,8 @@ func (s *session) submit(ctx context.Context, fetches kgo.Fetches) (err error) {
 		topics = append(topics, fetch.Topics...)
 	}
 	for _, topic := range topics {
-		if id := formatTopicID(topic.TopicID); id != "" && s.stream.TopicID != "" && id != s.stream.TopicID {
-			err = errTopicChanged
+		if id := kafka.FormatTopicID(topic.TopicID); id != "" && s.stream.TopicID != "" && id != s.stream.TopicID {
+			err = kafka.ErrTopicChanged
 		}
 		for _, partition := range topic.Partitions {
 			for records := partition.Records; len(records) > 0 && err == nil && ctx.Err() == nil; {
@@ -81,7 +82,7 @@ func (s *session) submit(ctx context.Context, fetches kgo.Fetches) (err error) {
 				}
 				var covered batcher.Range
 				covered, records = c.take(records, s.owned[partition.Partition])
-				s.meter.advance(partition.Partition, covered.End, partition.LastStableOffset)
+				s.Meter.advance(partition.Partition, covered.End, partition.LastStableOffset)
 				if s.owned[partition.Partition] = covered.End; c.full() {
 					c, err = newChunk(), s.send(c)
 				}

@@ -18,6 +18,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/loader"
 	"bronzed/internal/readback"
@@ -43,7 +44,7 @@ type rig struct {
 	admin    *kadm.Client
 	compact  func()
 	stores   store.Pair
-	kafka    ingest.Kafka
+	kafka    kafka.Config
 	batching batcher.Options
 	key      []byte
 	logFile  *os.File
@@ -77,7 +78,7 @@ func newRigOn(t *testing.T, address string, partitions int32) *rig {
 	name := "t" + rand.Text()
 	r := &rig{
 		T: t, key: router.NewKey(), stores: store.Pair{Main: new(faulty.Memory), Vault: new(faulty.Memory)},
-		kafka:    ingest.Kafka{Brokers: []string{address}, Topic: name, Group: name, SessionTimeout: 6 * time.Second},
+		kafka:    kafka.Config{Brokers: []string{address}, Topic: name, Group: name, SessionTimeout: 6 * time.Second},
 		batching: batcher.Options{SpoolDir: t.TempDir(), MinSize: 100e6, MaxSize: 250e6, MaxAge: time.Hour},
 		logFile:  must(os.Create(filepath.Join(t.TempDir(), "log"))),
 	}
@@ -235,9 +236,15 @@ func (r *rig) expectLanded(want string) {
 	}
 }
 
-func (r *rig) accept(change ingest.Change) {
+func (r *rig) tryAccept(change kafka.Change) error {
+	cfg := r.config()
+	_, err := kafka.NewChecker(r.kafka, cfg.Ledger, cfg.Contract, r.key).Accept(r.Context(), cfg.Log, change, nil)
+	return err
+}
+
+func (r *rig) accept(change kafka.Change) {
 	r.Helper()
-	if _, err := ingest.Accept(r.Context(), r.config(), change, nil); err != nil {
+	if err := r.tryAccept(change); err != nil {
 		r.Fatal(err)
 	}
 }

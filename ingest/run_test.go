@@ -18,6 +18,7 @@ import (
 	"bronzed/internal/readback"
 	"bronzed/internal/store"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 )
 
@@ -295,7 +296,7 @@ func TestStartingOnALedgerOf100000EntriesTakesAFewDozenReads(t *testing.T) {
 	r := newRig(t, 1)
 	r.catchUp()
 	cfg := r.config()
-	for last := r.last(); last.Number < 100_000; last = cfg.Ledger.Seen() {
+	for last := r.last(); last.Number < effort.Size[int64](100_000, 5_000); last = cfg.Ledger.Seen() {
 		must(cfg.Ledger.Append(r.Context(), cfg.Log, (&ledger.Draft{Batch: new(ledger.Batch)}).EntryAfter(last)))
 	}
 	var reads atomic.Int64

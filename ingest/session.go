@@ -62,14 +62,14 @@ const (
 )
 
 // runSession returns nil after a graceful stop, or at the goal.
-func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err error) {
+func (d *daemon) runSession(ctx, untilStop context.Context, last *ledger.Entry) (err error) {
 	s := &session{daemon: d, epoch: last.Epoch, stream: last.Stream, owned: offsets{}, mu: make(longLock, 1)}
 	working, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s.abort = abort
 	s.pipeline, err = pipeline.Start(working, pipeline.Config{
-		Contract: d.Contract, Routing: d.Routing, Batcher: d.batcher, Ship: s.ship, Meter: &d.meter.pipeline,
-		Registry: d.Registry, Stop: idle.Done(),
+		Contract: d.Contract, Routing: d.Routing, Batcher: d.batcher, Ship: s.ship, Meter: &d.Meter.pipeline,
+		Registry: d.Registry, Stop: untilStop.Done(),
 		Origin: batcher.Origin{Stream: last.Stream.ID, Topic: last.Stream.Topic, Revision: last.Revision},
 	})
 	if err != nil {
@@ -81,12 +81,12 @@ func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err 
 	reading, finish := context.WithCancelCause(s.pipeline.Context())
 	defer finish(nil)
 	s.finish = finish
-	defer context.AfterFunc(idle, func() { finish(errDone) })()
+	defer context.AfterFunc(untilStop, func() { finish(errDone) })()
 
 	connected, disconnect := context.WithCancel(ctx)
 	defer disconnect()
 	s.mu.Lock() // the client's callbacks may run before it is returned
-	s.client, err = d.Kafka.newClient(append(s.options(), kgo.WithContext(connected))...)
+	s.client, err = d.Kafka.NewClient(append(s.options(), kgo.WithContext(connected))...)
 	s.mu.Unlock()
 	if err != nil {
 		return retry.Final(err)
@@ -101,7 +101,7 @@ func (d *daemon) runSession(ctx, idle context.Context, last *ledger.Entry) (err 
 	}
 	if err := s.flush(reason); err != nil {
 		cause = err
-	} else if idle.Err() != nil && !retry.IsFinal(cause) {
+	} else if untilStop.Err() != nil && !retry.IsFinal(cause) {
 		cause = nil // whatever ended the session, all is shipped and we were to stop anyway
 	}
 	abort(nil)
@@ -180,7 +180,7 @@ func (s *session) assign(ctx context.Context, added map[string]map[int32]kgo.Off
 		s.owned[partition] = last.Next[partition]
 		starts[partition] = kgo.NewOffset().At(last.Next[partition]).WithEpoch(epoch)
 	}
-	s.meter.own(s.owned)
+	s.Meter.own(s.owned)
 	if len(starts) > 0 {
 		s.Log.Info("reading", "topic", s.Kafka.Topic, "partitions", fmt.Sprint(slices.Sorted(maps.Keys(s.owned))))
 	}
@@ -200,7 +200,7 @@ func (s *session) revoke(_ context.Context, _ *kgo.Client, revoked map[string][]
 	}
 	if len(partitions) > 0 {
 		_ = s.pipeline.Flush(batcher.SealRevoke) // a failed pipeline ends the session by itself
-		s.meter.own(s.owned)
+		s.Meter.own(s.owned)
 	}
 }
 
@@ -217,3 +217,6 @@ func (s *session) flush(reason batcher.SealReason) error {
 	defer s.mu.Unlock()
 	return s.pipeline.Flush(reason)
 }
+
+// offsets are by partition.
+type offsets = map[int32]int64

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/router"
 )
@@ -61,9 +61,9 @@ func TestPosition5WithTheLogStartingAt10(t *testing.T) {
 
 	r.awaitLog("partition=0 offsets=5-9 going_on_at=10", 1)
 	r.expectError(r.lake().Audit(r.Context()), "bronzed accept --source notes gap")
-	r.accept(ingest.Gap)
+	r.accept(kafka.Gap)
 	r.expectLanded("0:0=a 0:10=k 0:1=b 0:2=c 0:3=d 0:4=e")
-	_, err := ingest.Accept(r.Context(), r.config(), ingest.Gap, nil)
+	err := r.tryAccept(kafka.Gap)
 	r.expectError(err, "nothing to accept")
 }
 
@@ -119,7 +119,7 @@ func TestWithoutTopicIDsOffsetsThatWentBackwardsStopTheDaemon(t *testing.T) {
 	r.send(0, "x")
 	r.send(1, "y z")
 	r.expectError(r.tryCatchUp(), "partition 0", "below the ledger's 3", "bronzed accept --source notes rewind")
-	r.accept(ingest.Rewind)
+	r.accept(kafka.Rewind)
 	r.catchUp()
 	r.expectLanded("0:0=a 0:0=x 0:1=b 0:2=c 1:0=d 1:0=y 1:1=z")
 }
@@ -142,7 +142,7 @@ func TestALogThatWasTruncatedAndHasRegrownStopsTheDaemon(t *testing.T) {
 	r.send(0, "x y")
 
 	r.expectError(r.tryCatchUp(), "was cut back to offset 2", "bronzed accept --source notes rewind")
-	r.accept(ingest.Rewind)
+	r.accept(kafka.Rewind)
 	r.catchUp()
 	r.expect("landed", r.notes(), "0:0=a 0:1=b 0:2=x 0:3=y 1:0=c")
 }
@@ -150,7 +150,7 @@ func TestALogThatWasTruncatedAndHasRegrownStopsTheDaemon(t *testing.T) {
 func TestPartitionsAddedLaterStartAtTheirBeginning(t *testing.T) {
 	r := newRig(t, 1)
 	r.send(0, "old")
-	r.kafka.StartFrom, r.batching.MaxAge = must(ingest.ParseStartFrom("latest")), 50*time.Millisecond
+	r.kafka.StartFrom, r.batching.MaxAge = must(kafka.ParseStartFrom("latest")), 50*time.Millisecond
 	defer r.start()()
 	r.awaitLog("msg=reading", 1)
 	must(r.admin.CreatePartitions(r.Context(), 1, r.kafka.Topic))
@@ -161,16 +161,16 @@ func TestPartitionsAddedLaterStartAtTheirBeginning(t *testing.T) {
 }
 
 func TestWhatMayBeAMistakeStopsTheDaemonUntilItIsAccepted(t *testing.T) {
-	for change, tc := range map[ingest.Change]struct {
+	for change, tc := range map[kafka.Change]struct {
 		make func(*rig)
 		want string
 	}{
-		ingest.AnotherKey: {func(r *rig) { r.key = router.NewKey() }, "0:0=a 0:1=b"},
-		ingest.AnotherTopic: {func(r *rig) {
+		kafka.AnotherKey: {func(r *rig) { r.key = router.NewKey() }, "0:0=a 0:1=b"},
+		kafka.AnotherTopic: {func(r *rig) {
 			r.kafka.Topic += "-v2"
 			r.createTopic(1)
 		}, "0:0=a 0:0=b"},
-		ingest.AnotherCluster: {func(r *rig) {
+		kafka.AnotherCluster: {func(r *rig) {
 			r.kafka.Brokers = newFake(r.T, kfake.ClusterID("other")).ListenAddrs()
 			r.createTopic(1)
 		}, "0:0=a 0:0=b"},
@@ -179,7 +179,7 @@ func TestWhatMayBeAMistakeStopsTheDaemonUntilItIsAccepted(t *testing.T) {
 			r := newRig(t, 1)
 			r.send(0, "a")
 			r.catchUp()
-			_, err := ingest.Accept(r.Context(), r.config(), change, nil)
+			err := r.tryAccept(change)
 			r.expectError(err, "nothing to accept")
 
 			tc.make(r)
@@ -231,7 +231,7 @@ func TestStartFrom(t *testing.T) {
 				record.Timestamp = base.Add(time.Duration(i) * time.Minute)
 				must(r.client.ProduceSync(r.Context(), record).First())
 			}
-			r.kafka.StartFrom = must(ingest.ParseStartFrom(tc.setting(r)))
+			r.kafka.StartFrom = must(kafka.ParseStartFrom(tc.setting(r)))
 			if tc.wantErr != "" {
 				r.expectError(r.tryCatchUp(), tc.wantErr)
 				r.expect("entries", r.last().Number, "0")

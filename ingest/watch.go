@@ -3,11 +3,12 @@ package ingest
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/internal/kafka"
+	"bronzed/internal/retry"
 )
 
 const (
@@ -20,28 +21,23 @@ const (
 // when the topic or the epoch is no longer the one it began with.
 func (s *session) watch(ctx context.Context) {
 	away := false
-	for round := 0; ; round++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(watchEvery):
-		}
-		limited, cancel := context.WithTimeout(ctx, surveyTimeout)
-		topic, err := s.Kafka.identify(limited, kadm.NewClient(s.client))
-		if s.Meter != nil {
-			s.measure(limited, err == nil)
+	for round := 0; retry.Sleep(ctx, watchEvery) == nil; round++ {
+		limited, cancel := context.WithTimeout(ctx, kafka.Timeout)
+		topic, err := s.Kafka.Identify(limited, kadm.NewClient(s.client))
+		if s.metered {
+			s.measure(limited, round, err == nil)
 		}
 		cancel()
 		switch {
 		case ctx.Err() != nil:
-		case errors.Is(err, errNoTopic):
+		case errors.Is(err, kafka.ErrNoTopic):
 			s.finish(err)
 		case err != nil:
 			away = true
 			s.Observer.Consuming(false)
 			s.Log.Warn("waiting for Kafka", "error", err)
-		case !sameTopic(topic, s.stream):
-			s.finish(errTopicChanged)
+		case !topic.SameTopic(s.stream):
+			s.finish(kafka.ErrTopicChanged)
 		case away:
 			away = false
 			s.Observer.Consuming(s.joined.Load())
@@ -67,18 +63,4 @@ func (s *session) checkEpoch(ctx context.Context) {
 	if last, err := s.Ledger.Last(ctx); err == nil && last.Epoch != s.epoch {
 		s.abort(errNewEpoch)
 	}
-}
-
-// clientLog passes on what the Kafka client has to say, at the debug level.
-type clientLog struct{ *slog.Logger }
-
-func (l clientLog) Level() kgo.LogLevel {
-	if l.Enabled(context.Background(), slog.LevelDebug) {
-		return kgo.LogLevelInfo
-	}
-	return kgo.LogLevelNone
-}
-
-func (l clientLog) Log(_ kgo.LogLevel, message string, attributes ...any) {
-	l.Debug("kafka: "+message, attributes...)
 }

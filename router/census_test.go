@@ -11,6 +11,7 @@ import (
 
 	"bronzed/router"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 func censusOf(t *testing.T, r *router.Router, messages iter.Seq[string]) (census schemas.Census) {
@@ -135,17 +136,18 @@ func TestAFloodOfKeysLeavesOtherCountsExact(t *testing.T) {
 
 func TestAMillionDistinctKeysLeaveMemoryFlatAndHideNoRealField(t *testing.T) {
 	var heap []uint64
+	rows := effort.Size(100_000, 5_000)
 	r := newRouter(t, "fan_interactions")
 	census := censusOf(t, r, func(yield func(string) bool) {
-		for i := range 100_000 {
+		for i := range rows {
 			members := `"account_type":"` + letters(i) + `"`
 			for key := range 10 {
 				members += `,"k` + letters(10*i+key) + `":1`
 			}
-			if i >= 60_000 {
+			if i >= rows*6/10 {
 				members += `,"coupon":"a"`
 			}
-			if yield(fan(members)); i == 9_999 || i == 99_999 {
+			if yield(fan(members)); i == rows/10 || i == rows-1 {
 				var stats runtime.MemStats
 				runtime.GC()
 				runtime.ReadMemStats(&stats)
@@ -158,7 +160,7 @@ func TestAMillionDistinctKeysLeaveMemoryFlatAndHideNoRealField(t *testing.T) {
 		t.Errorf("the heap grew from %d to %d bytes", heap[0], heap[1])
 	}
 	stored, _ := json.Marshal(census)
-	if len(census.Strays) != 2*(schemas.MaxStrayNames+1) || len(stored) > 10_000 || !strings.Contains(strays(census), "undeclared coupon string 40000") {
+	if len(census.Strays) != 2*(schemas.MaxStrayNames+1) || len(stored) > 10_000 || !strings.Contains(strays(census), fmt.Sprint("undeclared coupon string ", rows*4/10)) {
 		t.Errorf("%d strays in %d bytes: %s", len(census.Strays), len(stored), strays(census))
 	}
 }

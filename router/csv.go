@@ -3,8 +3,8 @@ package router
 import (
 	"fmt"
 
+	"bronzed/internal/reject"
 	"bronzed/router/internal/dump"
-	"bronzed/router/internal/reject"
 	"bronzed/router/internal/scan"
 	"bronzed/schemas"
 )

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"time"
 
+	"bronzed/internal/reject"
 	"bronzed/router/internal/pii"
-	"bronzed/router/internal/reject"
 	"bronzed/router/internal/scan"
 	"bronzed/schemas"
 )
@@ -22,9 +22,6 @@ type ErasureList struct {
 type horizon struct {
 	personal, events time.Time
 }
-
-// Always covers a person's records whatever their timestamps.
-var Always = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
 
 // NewErasureList returns a list with nobody on it.
 func NewErasureList(salt []byte) *ErasureList {
@@ -44,6 +41,11 @@ func (e *ErasureList) Add(marks []string, until time.Time, events bool) {
 	e.latest = later(e.latest, until)
 }
 
+// AddForAllTime is Add for records of any time.
+func (e *ErasureList) AddForAllTime(marks []string, events bool) {
+	e.Add(marks, time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC), events)
+}
+
 // ForAllTime returns a list that covers the same people's records of any time. A
 // dump's date says when it was made, not when what is in it happened. E may be nil.
 func (e *ErasureList) ForAllTime() *ErasureList {
@@ -52,7 +54,7 @@ func (e *ErasureList) ForAllTime() *ErasureList {
 	}
 	timeless := NewErasureList(e.salt)
 	for mark, h := range e.marks {
-		timeless.Add([]string{mark}, Always, !h.events.IsZero())
+		timeless.AddForAllTime([]string{mark}, !h.events.IsZero())
 	}
 	return timeless
 }
@@ -165,26 +167,13 @@ func (r *Router) erasureOfRow(edits []scan.Edit) Erasure {
 	return m.Judge(sent, marks...)
 }
 
-// ErasedReason is that of a quarantine row which stands for an erased one. It
-// has only the identity, so that every record is still accounted for.
-const ErasedReason = reject.Erased
-
 func (r *Router) addErased() {
 	AppendErased(&r.out.Lanes[len(r.out.Lanes)-1], r.record.Partition, r.record.Offset, r.row)
 	r.endRow(0)
 }
 
-// AppendErased adds such a row to a block of the quarantine lane.
+// AppendErased adds the row that stands for an erased one to a block of the quarantine lane.
 func AppendErased(block *schemas.Block, partition int32, offset int64, number int) {
-	envelope := newQuarantineRow(block, &reject.Fault{Reason: ErasedReason, Detail: "the row was erased"}, nil, nil, nil)
+	envelope := newQuarantineRow(block, &reject.Fault{Reason: reject.Erased, Detail: "the row was erased"}, nil, nil, nil)
 	envelope.put(block, &Record{Partition: partition, Offset: offset}, number, nil, nil)
-}
-
-// Tokenise returns a value as bronze has it: a token if it is of a personal kind,
-// and else with tokens for any addresses and numbers in it.
-func (r *Router) Tokenise(value string, kind schemas.PII) string {
-	if r.tokens == nil {
-		return value
-	}
-	return string(r.hideValue(nil, []byte(value), kind))
 }

@@ -2,7 +2,6 @@ package router
 
 import (
 	"bytes"
-	"encoding/csv"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -21,14 +20,15 @@ var (
 
 // JudgeQuarantined searches bytes that may be in no format at all: anywhere for an
 // address or a number, and for an id under its own name, or failing that as the key.
-func (m *ErasureMatcher) JudgeQuarantined(sent time.Time, payload, csvHeader, key, headers []byte) Erasure {
+func (m *ErasureMatcher) JudgeQuarantined(sent time.Time, row StoredRow, key, headers []byte) Erasure {
 	if sent.After(m.erased.latest) {
 		return Erasure{}
 	}
 	const shortestID = 6
-	inBinary := m.marksInBinary(payload, shortestID)
-	payload = bytes.ReplaceAll(payload, []byte{0}, nil) // which makes most of UTF-16 legible
-	marks := m.idMarksIn(payload, bytes.ReplaceAll(csvHeader, []byte{0}, nil))
+	inBinary := m.marksInBinary(row.Payload, shortestID)
+	legible := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte{0}, nil) } // as most of UTF-16 then is
+	payload := legible(row.Payload)
+	marks := append(m.idMarksInJSON(payload), m.idMarksInCSV(payload, legible(row.CSVHeader), row.CSVDialect)...)
 	if len(marks) == 0 {
 		marks = m.KeyMarks(key)
 	}
@@ -79,32 +79,17 @@ func unescapeLeniently(text []byte) []byte {
 	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte { return scan.Unescape(nil, escape) })
 }
 
-func (m *ErasureMatcher) idMarksIn(payload, csvHeader []byte) (marks []string) {
-	if m.idField < 0 {
-		return nil
-	}
-	namesID := func(name []byte) bool { return m.contract.Match(string(name)).Field == m.idField }
+func (m *ErasureMatcher) namesID(name string) bool {
+	return m.idField >= 0 && m.contract.Match(name).Field == m.idField
+}
+
+func (m *ErasureMatcher) idMarksInJSON(payload []byte) (marks []string) {
 	for _, member := range jsonMember.FindAllSubmatch(withoutNested(payload), -1) {
-		if namesID(member[1]) {
+		if m.namesID(string(member[1])) {
 			marks = append(marks, m.IDMark(bytes.Join(member[2:], nil)))
 		}
 	}
-	for _, separator := range ",;\t|" {
-		cells := splitLeniently(payload, separator)
-		for column, name := range splitLeniently(csvHeader, separator) {
-			if column < len(cells) && namesID([]byte(name)) {
-				marks = append(marks, m.IDMark([]byte(cells[column])))
-			}
-		}
-	}
 	return marks
-}
-
-func splitLeniently(line []byte, separator rune) []string {
-	r := csv.NewReader(bytes.NewReader(line))
-	r.Comma, r.LazyQuotes, r.TrimLeadingSpace = separator, true, separator != '\t'
-	cells, _ := r.Read() // what it could read is enough
-	return cells
 }
 
 var stringOrBrace = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[{}]`)

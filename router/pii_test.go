@@ -177,9 +177,12 @@ func TestCSVSourceWithPIINeedsItsHeader(t *testing.T) {
 }
 
 func TestTombstoneKeyIsTokenised(t *testing.T) {
-	r := routeWith(t, contract(t, subscribers), router.Options{}, router.Record{Key: []byte("ANN@mail.example")})[0]
-	equal(t, "key and key field", summary([]row{r}, schemas.KeyColumn, "email"), withTokens("«ann@mail.example» «ann@mail.example»"))
-	equal(t, "restored", fmt.Sprintf("%s %v", restore(t, r).Key, restore(t, r).Value == nil), "ANN@mail.example true")
+	for _, key := range []string{`ANN@mail.example`, `"ann@mail.example"`} { // the second as Kafka Connect writes it
+		r := routeWith(t, contract(t, subscribers), router.Options{}, router.Record{Key: []byte(key)})[0]
+		equal(t, "key field", summary([]row{r}, "email"), withTokens("«ann@mail.example»"))
+		equal(t, "the key is a token", fmt.Sprint(strings.HasPrefix(summary([]row{r}, schemas.KeyColumn), "tok_")), "true")
+		equal(t, "restored", fmt.Sprintf("%s %v", restore(t, r).Key, restore(t, r).Value == nil), key+" true")
+	}
 }
 
 func TestSourceWithPIINeedsAKey(t *testing.T) {

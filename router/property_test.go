@@ -17,6 +17,7 @@ import (
 	"bronzed/internal/sandbox/generate"
 	"bronzed/router"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 // checkInvariants holds for any record under any contract.
@@ -152,7 +153,7 @@ func checkNoLeak(t *testing.T, rows []row, sent []byte) {
 
 func TestAnyJSONRecordIsRestoredExactlyAndLeaksNothing(t *testing.T) {
 	p, landed := planter{rand.New(rand.NewPCG(1, 2))}, 0
-	const records = 3000
+	records := effort.Size(3000, 400)
 	for range records {
 		record := p.envelope()
 		record.Value = []byte(p.pick("", "", "\ufeff", " ") + fanEvent(p.members(0)) + p.pick("", "\n"))
@@ -172,7 +173,7 @@ func TestAnyJSONRecordIsRestoredExactlyAndLeaksNothing(t *testing.T) {
 
 func TestAnyCSVRowIsRestoredCellForCellAndLeaksNothing(t *testing.T) {
 	p, c := planter{rand.New(rand.NewPCG(3, 4))}, contract(t, subscribers)
-	for range 500 {
+	for range effort.Size(500, 100) {
 		table := [][]string{{"Plan", "E-mail", "name", "note", "ask " + p.findable()}}
 		for range 1 + p.IntN(5) {
 			table = append(table, []string{"basic", p.pick("leak", p.findable()), p.pick("", " Leak, \"A\"", "leak\nleak"), p.text(), p.text()})
@@ -203,7 +204,7 @@ func TestAnyCSVRowIsRestoredCellForCellAndLeaksNothing(t *testing.T) {
 // However ragged a dump is, each line of data gives one row: its own, or one in quarantine.
 func TestEveryLineOfADumpIsAccountedFor(t *testing.T) {
 	p := planter{rand.New(rand.NewPCG(7, 8))}
-	for range 2000 {
+	for range effort.Size(2000, 300) {
 		const head = "theater_id,title_id,currency,show_date,local_gross,distributor\n"
 		dump, lines := p.pick("", "Takings\n")+head, 3+p.IntN(6)
 		for i := range lines {
@@ -222,7 +223,7 @@ func TestEveryLineOfADumpIsAccountedFor(t *testing.T) {
 
 func TestGeneratedMessagesGiveTheRowsTheyPromise(t *testing.T) {
 	for _, source := range generate.Sources() {
-		messages, err := generate.Messages(generate.Options{Source: source, Seed: 5, Count: 600, BadShare: 0.05, Until: sentAt})
+		messages, err := generate.Messages(generate.Options{Source: source, Seed: 5, Count: effort.Size(600, 100), BadShare: 0.05, Until: sentAt})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"bronzed/internal/reject"
 	"bronzed/router/internal/dump"
 	"bronzed/router/internal/pii"
-	"bronzed/router/internal/reject"
 	"bronzed/router/internal/scan"
 	"bronzed/schemas"
 )
@@ -60,15 +60,15 @@ type Options struct {
 // Router routes the records of one source. It keeps buffers between calls, so
 // each goroutine needs its own.
 type Router struct {
-	contract  *schemas.Contract
-	limits    Limits
-	rowsBytes int
-	tokens    *pii.Tokeniser  // nil on a source without PII
-	erased    *ErasureMatcher // nil if nobody is
-	scanner   *scan.Scanner
-	rules     []rule
-	personal  []int // the PII fields
-	subject   []int // the fields that name a person
+	contract     *schemas.Contract
+	limits       Limits
+	portionBytes int
+	tokens       *pii.Tokeniser  // nil on a source without PII
+	erased       *ErasureMatcher // nil if nobody is
+	scanner      *scan.Scanner
+	rules        []rule
+	personal     []int // the PII fields
+	subject      []int // the fields that name a person
 
 	out       *schemas.Rows
 	tally     tally // of out
@@ -108,9 +108,9 @@ func New(c *schemas.Contract, opts Options) (*Router, error) {
 			Nesting:      cmp.Or(opts.Limits.Nesting, 128),
 			Columns:      cmp.Or(opts.Limits.Columns, 16_384),
 		},
-		rowsBytes: cmp.Or(opts.PortionBytes, 1<<20),
-		tally:     newTally(c),
-		values:    make([]value, len(c.Fields)),
+		portionBytes: cmp.Or(opts.PortionBytes, 1<<20),
+		tally:        newTally(c),
+		values:       make([]value, len(c.Fields)),
 	}
 	if c.HasPII() {
 		if len(opts.TokenKey) != keyBytes {
@@ -243,3 +243,14 @@ func startsAsObject(message []byte) bool {
 func tooLarge(what string, size int, setting string) *reject.Fault {
 	return &reject.Fault{Reason: reject.TooLarge, Detail: fmt.Sprintf("the %s has %d bytes, more than %s allows", what, size, setting)}
 }
+
+// Decoded is what a registry's decoder has to say of a record, other than the JSON that it puts in Value.
+type Decoded struct {
+	// With a Reason, the record is quarantined as it was sent.
+	Reason, Detail string
+	// Key is otherwise the text of a tombstone's key, or nil if that has no one value.
+	Key []byte
+}
+
+// Limits returns the limits in force, defaults included.
+func (r *Router) Limits() Limits { return r.limits }

@@ -3,9 +3,8 @@ package router
 import (
 	"unicode/utf8"
 
+	"bronzed/internal/reject"
 	"bronzed/router/internal/cell"
-	"bronzed/router/internal/pii"
-	"bronzed/router/internal/reject"
 	"bronzed/router/internal/scan"
 	"bronzed/schemas"
 )
@@ -89,12 +88,12 @@ func (r *Router) routeTombstone() *reject.Fault {
 		if decoded != nil {
 			key = decoded.Key
 		}
-		if r.tokens != nil {
-			key = r.hideValue(nil, key, r.contract.Fields[field].PII)
-		}
 		// Kafka Connect's JSON converter writes a string key with its quotes.
 		if n := len(key); decoded == nil && n >= 2 && key[0] == '"' && key[n-1] == '"' {
 			key = key[1 : n-1]
+		}
+		if r.tokens != nil {
+			key = r.hideValue(nil, key, r.contract.Fields[field].PII)
 		}
 		if utf8.Valid(key) && (decoded == nil || decoded.Key != nil) {
 			r.readValue(field, scan.AppendQuoted(nil, cell.Trim(key)), true)
@@ -105,18 +104,11 @@ func (r *Router) routeTombstone() *reject.Fault {
 	return r.addRow(len(r.rules)-1, nil, nil)
 }
 
-// hideValue appends a value from outside the JSON, treated as it would be inside.
-func (r *Router) hideValue(dst, value []byte, kind schemas.PII) []byte {
-	if kind != "" && !pii.Stays(value) {
-		return r.tokens.Append(dst, value, kind)
-	}
-	return r.tokens.AppendScrubbed(dst, value)
-}
-
 // addQuarantined keeps a message, or a row of a dump, as it was sent. On a
 // source with PII, this lane is stored in the vault.
 func (r *Router) addQuarantined(fault *reject.Fault, payload, csvHeader, csvDialect []byte) {
-	if r.erased != nil && r.erased.JudgeQuarantined(r.record.Timestamp, payload, csvHeader, r.record.Key, r.envelope.sentHeaders).Personal {
+	sent := StoredRow{Payload: payload, CSVHeader: csvHeader, CSVDialect: csvDialect}
+	if r.erased != nil && r.erased.JudgeQuarantined(r.record.Timestamp, sent, r.record.Key, r.envelope.sentHeaders).Personal {
 		r.addErased()
 		return
 	}
@@ -142,7 +134,7 @@ func newQuarantineRow(block *schemas.Block, fault *reject.Fault, payload, csvHea
 func (r *Router) endRow(size int) {
 	const fixedColumnBytes = 150
 	r.row++
-	if r.gathered += size + fixedColumnBytes; r.gathered >= r.rowsBytes {
+	if r.gathered += size + fixedColumnBytes; r.gathered >= r.portionBytes {
 		r.out.Census = r.takeCensus()
 		r.abandoned = !r.yield(r.out)
 		r.out, r.gathered = r.contract.NewRows(), 0

@@ -3,14 +3,12 @@ package router
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"math"
 	"slices"
 
+	"bronzed/internal/reject"
 	"bronzed/router/internal/cell"
 	"bronzed/router/internal/dump"
-	"bronzed/router/internal/reject"
-	"bronzed/router/internal/scan"
 	"bronzed/schemas"
 )
 
@@ -41,7 +39,7 @@ func (r *Router) routeStored(dialect *schemas.Dialect) {
 		r.row = row.Number
 		learnt, isKnown := dump.ParseLearnt(row.CSVDialect)
 		switch {
-		case row.Reason == ErasedReason:
+		case row.Reason == reject.Erased:
 			r.addErased()
 		case row.Object != nil:
 			r.routeCells(dialect, row.Object, landedStyles)
@@ -162,38 +160,4 @@ func (r *Router) ReadsAlikeAsJSON(record Record) bool {
 		}
 	}
 	return true
-}
-
-// IsDumpRow reports whether a CSV source's raw_json is as a row of a dump gives
-// it. A JSON message may be too, and then lands the same either way.
-func IsDumpRow(object []byte) bool {
-	_, ok := cellsOf(object)
-	return ok
-}
-
-// cellsOf undoes asObject: it returns names and cells in turn.
-func cellsOf(object []byte) (parts [][]byte, ok bool) {
-	if bytes.IndexByte(object, '\\') >= 0 && !json.Valid(object) {
-		return nil, false // Unescape trusts its input
-	}
-	for len(object) > 1 {
-		opener := ",:"[len(parts)%2]
-		if len(parts) == 0 {
-			opener = '{'
-		}
-		if object[0] != opener || object[1] != '"' {
-			return nil, false
-		}
-		end := 2
-		for ; end < len(object) && object[end] != '"'; end++ {
-			if object[end] == '\\' {
-				end++
-			}
-		}
-		if end >= len(object) {
-			return nil, false
-		}
-		parts, object = append(parts, scan.Unescape(nil, object[2:end])), object[end+1:]
-	}
-	return parts, string(object) == "}" && len(parts) > 0 && len(parts)%2 == 0
 }

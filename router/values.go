@@ -3,12 +3,13 @@ package router
 import (
 	"bytes"
 	"fmt"
+	"math"
 
 	"golang.org/x/text/width"
 
+	"bronzed/internal/reject"
 	"bronzed/router/internal/cell"
 	"bronzed/router/internal/dump"
-	"bronzed/router/internal/reject"
 	"bronzed/router/internal/scan"
 	"bronzed/schemas"
 )
@@ -213,7 +214,7 @@ func (r *Router) unescape(inside []byte) []byte {
 	return r.scratch[from:]
 }
 
-// isUpper is quick, and so has doubts about { | } ~ and all that is not ASCII.
+// isUpper may say false for text in upper case, which only costs the slow path.
 func isUpper(text []byte) bool {
 	for _, b := range text {
 		if b >= 'a' {
@@ -236,4 +237,17 @@ func (r *Router) unusable(field, lane int) *reject.Fault {
 		return &reject.Fault{Reason: reject.AmbiguousField, Field: f.Name, Detail: f.Name + " " + fault.Cause}
 	}
 	return &reject.Fault{Reason: reject.InvalidField, Field: f.Name, Detail: f.Name + " " + fault.Cause}
+}
+
+// nonFinite reads the floats that Avro and Protobuf have, and that JSON can only spell as strings.
+func nonFinite(text []byte) (float64, bool) {
+	switch string(text) {
+	case "NaN":
+		return math.NaN(), true
+	case "Infinity":
+		return math.Inf(1), true
+	case "-Infinity":
+		return math.Inf(-1), true
+	}
+	return 0, false
 }

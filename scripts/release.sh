@@ -49,7 +49,7 @@ for platform; do
 	name=bronzed_${version}_${platform/\//_}
 	say "building $name"
 	if [[ $platform == "$host" ]]; then mv "$stage/host" "$stage/$name"; else build "$platform" "$stage/$name"; fi
-	cp -R README.md docs "$stage/completions" "$stage/$name"
+	cp -R README.md CONTRIBUTING.md docs "$stage/completions" "$stage/$name"
 	mkdir "$stage/$name/deploy"
 	cp -R deploy/{grafana,kubernetes,prometheus} "$stage/$name/deploy"
 	COPYFILE_DISABLE=1 tar -C "$stage" -czf "dist/$name.tar.gz" "$name" # or macOS adds ._ files

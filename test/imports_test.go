@@ -2,7 +2,9 @@
 package test
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,35 +18,39 @@ var layers = map[string]string{
 	"router":    "schemas",
 	"batcher":   "schemas",
 	"warehouse": "schemas",
-	"ingest":    "schemas router batcher internal/pipeline internal/registry internal/ship internal/ledger internal/retry",
+	"ingest":    "schemas router batcher internal/kafka internal/pipeline internal/registry internal/ship internal/ledger",
 	"cmd":       "config schemas router batcher ingest warehouse internal",
 	"test":      "schemas router batcher ingest warehouse internal",
 	"internal":  "",
 
-	"internal/store":      "internal/retry",
-	"internal/ledger":     "schemas internal/store internal/retry",
+	"internal/store":      "",
+	"internal/ledger":     "schemas internal/store",
+	"internal/kafka":      "schemas router internal/ledger",
 	"internal/snowflake":  "warehouse internal/store",
-	"internal/provision":  "schemas warehouse internal/snowflake internal/retry",
-	"internal/doctor":     "batcher ingest warehouse internal/store internal/snowflake",
+	"internal/provision":  "schemas warehouse internal/snowflake",
+	"internal/doctor":     "batcher ingest warehouse internal/kafka internal/store internal/snowflake",
 	"internal/loader":     "schemas warehouse internal/ledger internal/store internal/snowflake",
 	"internal/monitor":    "schemas batcher ingest internal/drift internal/ledger internal/loader internal/status",
-	"internal/drift":      "schemas internal/ledger internal/words",
-	"internal/status":     "schemas ingest internal/ledger internal/store internal/words",
+	"internal/drift":      "schemas internal/ledger",
+	"internal/status":     "schemas internal/kafka internal/ledger internal/store",
 	"internal/pipeline":   "schemas router batcher internal/registry",
-	"internal/registry":   "schemas router internal/retry",
-	"internal/ship":       "batcher router internal/ledger internal/loader internal/store internal/retry",
+	"internal/registry":   "schemas router",
+	"internal/ship":       "schemas batcher router internal/ledger internal/loader internal/store",
 	"internal/restore":    "schemas router internal/spill internal/readback internal/ledger internal/store",
-	"internal/replay":     "schemas router batcher warehouse internal/pipeline internal/registry internal/ship internal/loader internal/spill internal/restore internal/ledger internal/store internal/snowflake internal/retry",
+	"internal/replay":     "schemas router batcher warehouse internal/pipeline internal/registry internal/ship internal/loader internal/spill internal/restore internal/ledger internal/store internal/snowflake",
 	"internal/cypher":     "schemas",
 	"internal/lineage":    "schemas warehouse internal/cypher",
 	"internal/graph":      "schemas warehouse internal/cypher",
 	"internal/compat":     "schemas warehouse",
 	"internal/preview":    "schemas router internal/registry",
-	"internal/readback":   "schemas internal/spill internal/ledger internal/store",
+	"internal/readback":   "schemas internal/ledger internal/store",
 	"internal/quarantine": "schemas internal/readback internal/ledger internal/store",
-	"internal/audit":      "schemas router internal/spill internal/readback internal/ledger internal/store internal/retry internal/words",
+	"internal/audit":      "schemas router internal/spill internal/readback internal/ledger internal/store",
 	"internal/sandbox":    "schemas router batcher ingest warehouse internal",
 }
+
+// leaves import nothing of the project, so any package may import them.
+const leaves = "internal/jsonlines internal/reject internal/retry internal/scratch internal/words"
 
 func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
 
@@ -67,6 +73,9 @@ func TestImportsOnlyGoDownward(t *testing.T) {
 			}
 		}
 		allowed := strings.Fields(layers[layer])
+		if !slices.Contains(strings.Fields(leaves), pkg) {
+			allowed = append(allowed, strings.Fields(leaves)...)
+		}
 		if layer != "internal" {
 			allowed = append(allowed, layer)
 		}
@@ -80,7 +89,7 @@ func TestImportsOnlyGoDownward(t *testing.T) {
 
 func TestWhatMustStayOut(t *testing.T) {
 	for pkg, banned := range map[string][]string{
-		"bronzed/cmd/bronzed": {"bronzed/internal/sandbox", "bronzed/test", "duckdb", "kfake"},
+		"bronzed/cmd/bronzed": {"bronzed/internal/sandbox", "bronzed/test", "clitest", "duckdb", "kfake"},
 		"bronzed/router":      {"franz-go", "net/http"},
 	} {
 		dependencies := list(t, "-deps", pkg)
@@ -88,6 +97,19 @@ func TestWhatMustStayOut(t *testing.T) {
 			if strings.Contains(dependencies, name) {
 				t.Errorf("%s depends on %s", pkg, name)
 			}
+		}
+	}
+}
+
+func TestTheMapNamesEveryPackage(t *testing.T) {
+	page := string(must(os.ReadFile("../CONTRIBUTING.md")))
+	for pkg := range strings.FieldsSeq(list(t, "bronzed/...")) {
+		folders := strings.Split(strings.TrimPrefix(pkg, "bronzed/internal/"), "/")
+		if folders[0] == "bronzed" {
+			folders = folders[1:]
+		}
+		if !regexp.MustCompile("`(internal/)?" + folders[0] + "[`/]").MatchString(page) {
+			t.Errorf("CONTRIBUTING.md lacks %s", pkg)
 		}
 	}
 }

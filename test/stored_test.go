@@ -13,6 +13,7 @@ import (
 	"bronzed/internal/ledger"
 	"bronzed/internal/loader"
 	"bronzed/internal/readback"
+	"bronzed/internal/reject"
 	"bronzed/internal/ship"
 	"bronzed/internal/store"
 	"bronzed/router"
@@ -27,7 +28,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// Each folder of testdata holds what a release stored: a contract, both stores,
+// Each folder testdata/format-N holds what a release stored: a contract, both stores,
 // and in sent.json the messages that they came from. They are never rewritten,
 // and every later release must open them whole.
 func TestEveryStoredFormatStillOpens(t *testing.T) {
@@ -85,7 +86,7 @@ func restoreAll(t *testing.T, lake *landed.Lake, contract *schemas.Contract) map
 
 	r, restored := must(router.New(contract, router.Options{TokenKey: make([]byte, 32)})), map[string]string{}
 	for offset, row := range rows {
-		if row[schemas.ReasonColumn] == router.ErasedReason {
+		if row[schemas.ReasonColumn] == reject.Erased {
 			continue
 		}
 		if payload, quarantined := row[schemas.PayloadColumn].([]byte); quarantined {

@@ -42,12 +42,3 @@ func (e Environment) GraphParts(catalog schemas.Catalog, dialect Dialect) (parts
 	}
 	return parts, nil
 }
-
-// Kind says what keeps the model's rows in Snowflake: seed, task, dynamic table or view.
-func (m Model) Kind() string {
-	found, err := sqlLibrary.model(strings.ToLower(m.Name.Object))
-	if err != nil {
-		return ""
-	}
-	return string(found.kind)
-}

@@ -95,3 +95,8 @@ var lineageColumns = map[string]string{
 	"_revision":        "Of the bronze row. A rewrite raises it.",
 	"_kafka_timestamp": "Decides which row is the latest.",
 }
+
+// models returns those that the environment has, each after those that it reads.
+func (e Environment) models() []*model {
+	return slices.DeleteFunc(slices.Clone(sqlLibrary.models), func(m *model) bool { return m.schema == dataVaultSchema && !e.DataVault })
+}

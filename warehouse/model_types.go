@@ -8,7 +8,7 @@ import (
 )
 
 // modelTypes gives the kind of each model's columns: a name means the same in every model,
-// unless it is listed with one's name. Snowflake works out the sizes. A test holds this to the SQL.
+// unless it is listed as model.column. Snowflake works out the sizes. A test holds this to the SQL.
 var modelTypes = map[string]string{
 	"VARCHAR": `_stream cast_member check_name contact_key currency_code director distributor email email_token event_id
 		event_key event_type fan_id fan_key fan_title_key fan_version_key franchise_name hash_diff imdb_id ip_token

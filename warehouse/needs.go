@@ -36,8 +36,7 @@ var neverNull = map[string]string{
 	"marketing_spend": "marketing_budget",
 }
 
-// CheckCatalog returns an error that lists what silver and gold need of the
-// contracts and do not find. Bronze needs none of it.
+// CheckCatalog returns a *CatalogError, or nil. Bronze needs none of what it checks.
 func CheckCatalog(catalog schemas.Catalog) error {
 	var faults []string
 	for source, fields := range neededFields {
@@ -58,7 +57,16 @@ func CheckCatalog(catalog schemas.Catalog) error {
 		return nil
 	}
 	slices.Sort(faults)
-	return fmt.Errorf("silver and gold cannot be built on these contracts:\n  %s", strings.Join(faults, "\n  "))
+	return &CatalogError{Needs: faults}
+}
+
+// CatalogError lists what silver and gold need of the contracts, and do not find.
+type CatalogError struct {
+	Needs []string
+}
+
+func (e *CatalogError) Error() string {
+	return "silver and gold cannot be built on these contracts:\n  " + strings.Join(e.Needs, "\n  ")
 }
 
 func lacking(c *schemas.Contract, fields map[schemas.Type]string) (lacks []string) {

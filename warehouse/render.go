@@ -11,7 +11,9 @@ import (
 
 // Model is a silver, gold or governance table or view, as one SELECT.
 type Model struct {
-	Name   Name
+	Name Name
+	// Kind says what keeps its rows in Snowflake: seed, task, dynamic table or view.
+	Kind   string
 	Select string
 	// Reads lists the landing tables and models that Select names.
 	Reads []Name
@@ -34,7 +36,7 @@ func (e Environment) Models(catalog schemas.Catalog, dialect Dialect) ([]Model, 
 		if err != nil {
 			return nil, err
 		}
-		models = append(models, Model{e.nameOf(m), sql, reads})
+		models = append(models, Model{e.nameOf(m), string(m.kind), sql, reads})
 	}
 	return models, nil
 }

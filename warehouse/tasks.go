@@ -40,7 +40,7 @@ var fanGraph = taskGraph{
 	workTables: []workTable{{"event_keys_to_route", "(event_key VARCHAR)"}, {"fans_to_vault", "(fan_id VARCHAR)"}},
 }
 
-func (e Environment) graphs() []taskGraph {
+func (e Environment) taskGraphs() []taskGraph {
 	if e.DataVault {
 		return []taskGraph{fanGraph, dataVaultGraph}
 	}
@@ -71,7 +71,7 @@ func (e Environment) taskObjects() map[string]Name {
 		"run_log":      e.inTasks("run_log"),
 		"task_history": e.name("SILVER", "INFORMATION_SCHEMA", "TASK_HISTORY"),
 	}
-	for _, g := range e.graphs() {
+	for _, g := range e.taskGraphs() {
 		for _, s := range g.streams {
 			if objects[s.name] = e.inTasks(s.name); s.secure {
 				objects[s.name] = e.secure(strings.ToUpper(s.name))

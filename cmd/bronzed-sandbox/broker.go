@@ -27,13 +27,13 @@ func newBroker() *cobra.Command {
 It prints its address, then runs until it is interrupted. Its messages end with it.`,
 		Example: `  bronzed-sandbox broker
   bronzed-sandbox broker --port 0 --partitions 12`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if port < 0 || port > math.MaxUint16 {
-				return cli.Usage(fmt.Errorf("--port is %d: it must be from 0 to %d", port, math.MaxUint16))
+				return cli.Usage(fmt.Errorf("--port: must be from 0 to %d", math.MaxUint16))
 			}
 			if partitions < 1 || partitions > maxPartitions {
-				return cli.Usage(fmt.Errorf("--partitions is %d: it must be from 1 to %d", partitions, maxPartitions))
+				return cli.Usage(fmt.Errorf("--partitions: must be from 1 to %d", maxPartitions))
 			}
 			b, err := broker.Start(port, sourceTopics(partitions)...)
 			if err != nil {
@@ -49,8 +49,8 @@ It prints its address, then runs until it is interrupted. Its messages end with 
 			return nil
 		},
 	}
-	cmd.Flags().IntVar(&port, "port", 9092, "port to listen on; 0 takes any that is free")
-	cmd.Flags().IntVar(&partitions, "partitions", defaultPartitions, "partitions of each topic")
+	cmd.Flags().IntVar(&port, "port", 9092, "`port` to listen on; 0 takes any that is free")
+	cmd.Flags().IntVar(&partitions, "partitions", defaultPartitions, "`number` of partitions of each topic")
 	return cmd
 }
 

@@ -14,7 +14,7 @@ import (
 	"bronzed/config"
 	"bronzed/internal/provision"
 	"bronzed/internal/sandbox/demo"
-	"bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 )
 
 // The broker holds every event in memory.
@@ -34,10 +34,10 @@ are those that the generator counted. It replaces its last run's data, and ignor
 BRONZED_* settings, so it never touches a real broker, store or account.`,
 		Example: `  bronzed-sandbox demo
   bronzed-sandbox demo --dir /tmp/bronzed-demo --count 1000000`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if events < minDemoEvents || events > maxDemoEvents {
-				return cli.Usage(fmt.Errorf("--count is %d: it must be from %d to %d", events, minDemoEvents, maxDemoEvents))
+				return cli.Usage(fmt.Errorf("--count: must be from %d to %d", minDemoEvents, maxDemoEvents))
 			}
 			folder, err := demo.ClaimFolder(dir)
 			if err != nil {
@@ -46,7 +46,7 @@ BRONZED_* settings, so it never touches a real broker, store or account.`,
 			defer folder.Release()
 
 			if err = runDemo(cmd, folder, events); err != nil && cmd.Context().Err() != nil {
-				return errInterrupted
+				return cmd.Context().Err()
 			}
 			return err
 		},
@@ -108,7 +108,7 @@ func landDemo(cmd *cobra.Command, folder *demo.Folder, events int, connect func(
 		FanEvents: events,
 		Topics:    sourceTopics(defaultPartitions),
 		Progress:  cmd.ErrOrStderr(),
-		Warehouse: warehouse.Warehouse{Catalog: setup.Catalog, Stores: stores, Log: setup.Log},
+		Warehouse: duckwarehouse.Warehouse{Catalog: setup.Catalog, Stores: stores, Log: setup.Log},
 		Source: func(source, broker string) (demo.Source, error) {
 			setup, err := loadDemoSettings(cmd.ErrOrStderr(), "--config", folder.SettingsFile(), "--source", source, "--kafka.brokers", broker)
 			if err == nil {

@@ -3,30 +3,30 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dustin/go-humanize"
+
 	"bronzed/cmd/internal/cli"
+	"bronzed/config"
 	"bronzed/internal/sandbox/generate"
+	"bronzed/internal/words"
 )
 
 const allSources = "all"
 
 type generateFlags struct {
-	options        generate.Options
-	target         generate.Target
-	brokers, until string
-	stdout, json   bool
+	options generate.Options
+	target  generate.Target
+	until   string
+	stdout  bool
+	output  cli.Output
 }
 
 func newGenerate() *cobra.Command {
@@ -36,16 +36,22 @@ func newGenerate() *cobra.Command {
 		Short: "Send invented titles, takings, budgets and fan events to Kafka",
 		Long: `Send invented titles, takings, budgets and fan events to Kafka.
 
-The sources describe one film studio, and the same flags give the same bytes.
+Without --source it sends all four. They describe one film studio, and the same
+flags give the same bytes.
+
 The report counts what the broker acknowledged and the rows that bronzed must
 make of it, even when the run is interrupted.`,
 		Example: `  bronzed-sandbox generate
   bronzed-sandbox generate --source fan_interactions --count 13000000 --json
   bronzed-sandbox generate --source fan_interactions --rate 500 --bad 0.05
   bronzed-sandbox generate --source box_office --count 1 --stdout`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			runs, err := f.plan()
+			setup, err := cli.Load(cmd, cli.NeedNothing)
+			if err != nil {
+				return err
+			}
+			runs, err := f.plan(setup)
 			if err != nil {
 				return cli.Usage(err)
 			}
@@ -53,42 +59,40 @@ make of it, even when the run is interrupted.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&f.options.Source, "source", allSources, "one of "+strings.Join(generate.Sources(), ", ")+", or all")
-	flags.IntVar(&f.options.Count, "count", 0, "messages for each source (default: enough for two years of history)")
-	flags.Uint64Var(&f.options.Seed, "seed", 1, "chooses the studio and its fans")
-	flags.StringVar(&f.until, "until", "", "the date on which history ends, as 2026-03-04 (default: today, in UTC)")
-	flags.Float64Var(&f.options.BadShare, "bad", 0.001, "share of records that must be quarantined, from 0 to 1")
-	flags.StringVar(&f.brokers, "brokers", cmp.Or(os.Getenv("BRONZED_KAFKA_BROKERS"), "localhost:9092"),
-		"comma-separated addresses; BRONZED_KAFKA_BROKERS sets the default")
-	flags.StringVar(&f.target.Topic, "topic", "", "topic for a single source (default: the source's name)")
-	flags.IntVar(&f.target.Partitions, "partitions", defaultPartitions, "partitions of a topic that has to be created; 0 creates none")
-	flags.Float64Var(&f.target.Rate, "rate", 0, "messages a second (default: flat out)")
+	flags.IntVar(&f.options.Count, "count", 0, "`number` of messages for each source (default: enough for two years of history)")
+	flags.Uint64Var(&f.options.Seed, "seed", 1, "`number` that chooses the studio and its fans")
+	flags.StringVar(&f.until, "until", "", "`date` on which history ends (default: today, in UTC)")
+	flags.Float64Var(&f.options.BadShare, "bad", 0.001, "`share` of records that must be quarantined, from 0 to 1")
+	flags.IntVar(&f.target.Partitions, "partitions", defaultPartitions, "`number` of partitions of a topic that has to be created; 0 creates none")
+	flags.Float64Var(&f.target.Rate, "rate", 0, "most `messages` a second (default: no limit)")
 	flags.BoolVar(&f.stdout, "stdout", false, "print the messages, tombstones aside, and send none; the report goes to standard error")
-	flags.BoolVar(&f.json, "json", false, "write the report as a JSON array, with an object for each source")
+	f.output.AddFlag(cmd)
+	config.AddFlags(flags, "source", "kafka.brokers", "kafka.topic", "kafka.tls", "kafka.sasl")
 	return cmd
 }
 
 // plan checks the flags and returns the options for each source to generate.
-func (f *generateFlags) plan() ([]generate.Options, error) {
-	f.target.Brokers = strings.Fields(strings.ReplaceAll(f.brokers, ",", " "))
+func (f *generateFlags) plan(setup *cli.Setup) ([]generate.Options, error) {
+	topic := setup.Topic()
+	f.options.Source, f.target.Brokers, f.target.Options = cmp.Or(setup.Source, allSources), topic.Brokers, topic.Options
+	if topic.Topic != setup.Source {
+		f.target.Topic = topic.Topic
+	}
 	switch {
 	case f.target.Topic != "" && f.options.Source == allSources:
-		return nil, errors.New("--topic needs a single --source")
-	case f.stdout && (f.target.Topic != "" || f.target.Rate != 0):
-		return nil, errors.New("--stdout sends nothing, so it takes neither --topic nor --rate")
-	case len(f.target.Brokers) == 0:
-		return nil, errors.New("--brokers is empty: give an address such as localhost:9092")
+		return nil, errors.New("kafka.topic: needs a single --source")
+	case f.stdout && f.target.Rate != 0:
+		return nil, errors.New("--rate: --stdout sends nothing")
 	case f.target.Rate < 0 || math.IsNaN(f.target.Rate):
-		return nil, fmt.Errorf("--rate is %v: it must be 0 or more", f.target.Rate)
+		return nil, errors.New("--rate: must be 0 or more")
 	case f.target.Partitions < 0 || f.target.Partitions > maxPartitions:
-		return nil, fmt.Errorf("--partitions is %d: it must be from 0 to %d", f.target.Partitions, maxPartitions)
+		return nil, fmt.Errorf("--partitions: must be from 0 to %d", maxPartitions)
 	}
 
 	// Reading the clock once keeps the sources in one world across midnight.
 	until, err := time.Parse(time.DateOnly, cmp.Or(f.until, time.Now().UTC().Format(time.DateOnly)))
 	if err != nil {
-		return nil, fmt.Errorf("--until is %q: it must be a date such as 2026-03-04", f.until)
+		return nil, errors.New("--until: must be a date such as 2026-03-04")
 	}
 	sources := []string{f.options.Source}
 	if f.options.Source == allSources {
@@ -124,14 +128,10 @@ func (f *generateFlags) run(cmd *cobra.Command, runs []generate.Options) error {
 		return err
 	}
 
-	out := cmd.OutOrStdout()
 	if f.stdout {
-		out = cmd.ErrOrStderr()
+		cmd.SetOut(cmd.ErrOrStderr())
 	}
-	if f.json {
-		return errors.Join(err, json.NewEncoder(out).Encode(reports))
-	}
-	return errors.Join(err, writeReportTable(out, reports))
+	return errors.Join(err, f.output.Print(map[string]any{"sources": reports}, reportTable(reports)))
 }
 
 func (f *generateFlags) emit(cmd *cobra.Command, opts generate.Options) (generate.Report, error) {
@@ -149,21 +149,10 @@ func (f *generateFlags) emit(cmd *cobra.Command, opts generate.Options) (generat
 	return generate.Produce(cmd.Context(), opts, target)
 }
 
-func writeReportTable(w io.Writer, reports []generate.Report) error {
-	var text strings.Builder
-	text.WriteString("SOURCE\tMESSAGES\tBYTES\tTOMBSTONES\tEXPECTED ROWS\n")
+func reportTable(reports []generate.Report) string {
+	rows := [][]string{{"SOURCE", "MESSAGES", "BYTES", "TOMBSTONES", "EXPECTED ROWS"}}
 	for _, r := range reports {
-		var rows []string
-		for _, lane := range []string{"verified", "guest", "main", "vault", "quarantine"} {
-			if n := r.Rows[lane]; n > 0 {
-				rows = append(rows, fmt.Sprintf("%s %d", lane, n))
-			}
-		}
-		fmt.Fprintf(&text, "%s\t%d\t%d\t%d\t%s\n", r.Source, r.Messages, r.Bytes, r.Tombstones, strings.Join(rows, ", "))
+		rows = append(rows, []string{r.Source, humanize.Comma(r.Messages), words.Bytes(r.Bytes), humanize.Comma(r.Tombstones), words.Counts(r.Rows)})
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(table, text.String()); err != nil {
-		return err
-	}
-	return table.Flush()
+	return words.Table(rows)
 }

@@ -39,13 +39,13 @@ func runBrokerCommand(t *testing.T) string {
 func TestGenerateFillsEveryTopicOfTheBrokerCommand(t *testing.T) {
 	t.Setenv("BRONZED_KAFKA_BROKERS", runBrokerCommand(t))
 	status, stdout, stderr := runSandbox(t.Context(), "generate --count 20 --partitions 0 --json")
-	var reports []generate.Report
-	if err := json.Unmarshal([]byte(stdout), &reports); status != 0 || err != nil || len(reports) != len(generate.Sources()) {
+	var report struct{ Sources []generate.Report }
+	if err := json.Unmarshal([]byte(stdout), &report); status != 0 || err != nil || len(report.Sources) != len(generate.Sources()) {
 		t.Fatalf("status %d, output %q, error %q", status, stdout, stderr)
 	}
 	for i, source := range generate.Sources() {
-		if reports[i].Topic != source || reports[i].Messages != 20 {
-			t.Errorf("%s: got %+v", source, reports[i])
+		if report.Sources[i].Topic != source || report.Sources[i].Messages != 20 {
+			t.Errorf("%s: got %+v", source, report.Sources[i])
 		}
 	}
 }
@@ -60,7 +60,7 @@ func TestStdoutHoldsOnlyTheMessages(t *testing.T) {
 		}
 	}
 	// The other three of the 400 are tombstones.
-	if status != 0 || lines != 397 || !strings.Contains(stderr, "main 397") {
+	if status != 0 || lines != 397 || !strings.Contains(stderr, "397 main") {
 		t.Errorf("status %d, %d lines, report %q", status, lines, stderr)
 	}
 }

@@ -5,7 +5,7 @@ import (
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/internal/graph"
-	sandbox "bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/warehouse"
 )
 
@@ -21,7 +21,7 @@ vault. The script is safe to load again, and a later one updates the graph and
 deletes what has gone, such as an erased fan.`,
 		Example: `  bronzed-sandbox graph --config data/demo/bronzed.yaml > graph.cypher
   cypher-shell --file graph.cypher`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedNothing)
 			if err != nil {
@@ -31,7 +31,7 @@ deletes what has gone, such as an erased fan.`,
 			if err != nil {
 				return cli.Usage(err)
 			}
-			return flags.read(cmd, setup, func(w sandbox.Warehouse) error {
+			return flags.read(cmd, setup, func(w duckwarehouse.Warehouse) error {
 				return graph.Export(cmd.OutOrStdout(), parts, func(sql string, visit func(map[string]string) error) error {
 					return w.Each(cmd.Context(), sql, visit)
 				}, setup.Log)

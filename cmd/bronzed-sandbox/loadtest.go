@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -24,11 +23,12 @@ const loadTopicPrefix = "loadtest"
 
 type loadFlags struct {
 	load.Config
-	fleet      load.Fleet
-	daemon     string
-	watch      []string
-	deep, json bool
-	settings   *pflag.FlagSet
+	fleet    load.Fleet
+	daemon   string
+	watch    []string
+	deep     bool
+	output   cli.Output
+	settings *pflag.FlagSet
 }
 
 func newLoadTest() *cobra.Command {
@@ -45,7 +45,7 @@ The exit status is 1 if the audit fails or a count is off.`,
 		Example: `  bronzed-sandbox loadtest --source fan_interactions --kafka.topic loadtest --duration 1m
   bronzed-sandbox loadtest --config test.yaml --rate 20000 --processes 1,3,1 --restart --deep
   bronzed-sandbox loadtest --config test.yaml --watch http://127.0.0.1:9464`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedSource)
 			if err != nil {
@@ -58,17 +58,16 @@ The exit status is 1 if the audit fails or a count is off.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.Float64Var(&f.Rate, "rate", 0, "messages a second (default: flat out)")
-	flags.DurationVar(&f.Duration, "duration", time.Minute, "for how long to send")
-	flags.IntVar(&f.Partitions, "partitions", defaultPartitions, "partitions of the topic, if it has to be created")
+	flags.Float64Var(&f.Rate, "rate", 0, "most `messages` a second (default: no limit)")
+	flags.DurationVar(&f.Duration, "duration", time.Minute, "`time` for which to send")
+	flags.IntVar(&f.Partitions, "partitions", defaultPartitions, "`number` of partitions of the topic, if it has to be created")
 	flags.StringVar(&f.daemon, "daemon", "bronzed", "`program` to start")
 	flags.IntSliceVar(&f.fleet.Sizes, "processes", []int{1}, "`numbers` of daemons, each for an equal part of the time")
 	flags.BoolVar(&f.fleet.Restart, "restart", false, "restart each daemon in turn, in the middle of each part")
 	flags.StringSliceVar(&f.watch, "watch", nil, "`URLs` of daemons that already run; none is started")
 	flags.BoolVar(&f.Flat, "flat", false, "also fail if memory, goroutines or the spool keep growing")
 	flags.BoolVar(&f.deep, "deep", false, "have the audit read every row")
-	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
+	f.output.AddFlag(cmd)
 	config.AddFlags(f.settings, "source", "kafka", "store", "vault", "schemas", "spool", "batch", "limits")
 	flags.AddFlagSet(f.settings)
 	return cmd
@@ -86,13 +85,13 @@ func (f *loadFlags) check(flags *pflag.FlagSet, setup *cli.Setup) error {
 	case !strings.HasPrefix(setup.Kafka.Topic, loadTopicPrefix):
 		return fmt.Errorf("kafka.topic is %q: the test fills it with invented records, so its name must start with %q", setup.Kafka.Topic, loadTopicPrefix)
 	case f.Rate < 0 || math.IsNaN(f.Rate) || f.Rate > 1e7:
-		return fmt.Errorf("--rate is %v: it must be from 0 to 10000000", f.Rate)
+		return errors.New("--rate: must be from 0 to 10000000")
 	case f.Duration < time.Second || f.Duration > mostTime:
-		return fmt.Errorf("--duration is %s: it must be from 1s to 24h", f.Duration)
+		return errors.New("--duration: must be from 1s to 24h")
 	case f.Partitions < 1 || f.Partitions > maxPartitions:
-		return fmt.Errorf("--partitions is %d: it must be from 1 to %d", f.Partitions, maxPartitions)
+		return fmt.Errorf("--partitions: must be from 1 to %d", maxPartitions)
 	case slices.Min(f.fleet.Sizes) < 1 || slices.Max(f.fleet.Sizes) > mostProcesses:
-		return fmt.Errorf("--processes is %v: each must be from 1 to %d", f.fleet.Sizes, mostProcesses)
+		return fmt.Errorf("--processes: must be from 1 to %d", mostProcesses)
 	case slices.ContainsFunc(f.watch, notHTTP):
 		return errors.New("--watch takes URLs such as http://127.0.0.1:9464")
 	case len(f.watch) > 0 && slices.ContainsFunc([]string{"daemon", "processes", "restart"}, flags.Changed):
@@ -120,13 +119,9 @@ func (f *loadFlags) run(cmd *cobra.Command, setup *cli.Setup) (err error) {
 	report, err := load.Run(cmd.Context(), f.Config)
 	switch {
 	case cmd.Context().Err() != nil:
-		return errInterrupted
+		return cmd.Context().Err()
 	case err != nil:
 		return err
-	case f.json:
-		err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
-	default:
-		_, err = fmt.Fprint(cmd.OutOrStdout(), report)
 	}
-	return errors.Join(err, report.Err())
+	return f.output.PrintReport(report)
 }

@@ -3,15 +3,12 @@
 package main
 
 import (
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"bronzed/cmd/internal/cli"
 )
-
-var errInterrupted = errors.New("interrupted")
 
 func main() { os.Exit(cli.Main(newRoot())) }
 
@@ -26,6 +23,8 @@ func newRoot() *cobra.Command {
   bronzed run --source box_office --until-caught-up
   bronzed-sandbox sql "SELECT count(*) FROM RAW.SPE.GLOBAL_BOX_OFFICE"`,
 	}
-	root.AddCommand(newDemo(), newSmoke(), newBroker(), newSnowflake(), newSetup(), newGenerate(), newLoadTest(), newSQL(), newQuery(), newGraph())
+	cli.AddGroup(root, "From end to end", newDemo(), newLoadTest(), newSmoke())
+	cli.AddGroup(root, "Servers and data", newBroker(), newSnowflake(), newSetup(), newGenerate())
+	cli.AddGroup(root, "Read what has landed", newSQL(), newQuery(), newGraph())
 	return root
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"bronzed/cmd/internal/cli"
+	"bronzed/cmd/internal/cli/clitest"
 )
 
 func TestMain(m *testing.M) {
@@ -30,17 +31,17 @@ func TestAWrongCallExitsWithTwoAndNamesTheFault(t *testing.T) {
 	for call, fault := range map[string]string{
 		"broker --port 70000":                "--port",
 		"broker --port 0 --partitions 0":     "--partitions",
-		"generate --stdout extra":            "extra",
+		"generate --stdout extra":            "1 argument too many",
 		"generate --stdout --source popcorn": "fan_interactions",
-		"generate --stdout --topic t":        "single --source",
+		"generate --stdout --kafka.topic t":  "single --source",
 		"generate --stdout --rate 5":         "--rate",
 		"generate --stdout --count -1":       "count",
 		"generate --stdout --bad 2":          "from 0 to 1",
 		"generate --stdout --until tomorrow": "--until",
 		"generate --stdout --partitions -1":  "--partitions",
-		"generate --brokers ,":               "--brokers",
+		"generate --brokers a:1":             "did you mean --kafka.brokers?",
 		"demo --count 0":                     "--count",
-		"sql":                                "1 arg",
+		"sql":                                "the query is missing",
 		"sql --format xml VALUES(1)":         "table, csv, json",
 		"sql --config absent.yaml VALUES(1)": "absent.yaml",
 	} {
@@ -48,4 +49,9 @@ func TestAWrongCallExitsWithTwoAndNamesTheFault(t *testing.T) {
 			t.Errorf("%s: status %d, output %q, error %q", call, status, stdout, stderr)
 		}
 	}
+}
+
+func TestTheManualAgreesWithTheCommands(t *testing.T) {
+	clitest.CheckReference(t, newRoot())
+	clitest.CheckCalls(t, newRoot())
 }

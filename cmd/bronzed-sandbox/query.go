@@ -1,15 +1,14 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"bronzed/cmd/internal/cli"
+	"bronzed/internal/words"
 	"bronzed/warehouse"
 )
 
@@ -51,7 +50,7 @@ questions are listed.`,
 
 func newQuestion(q warehouse.Question, flags *askFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: q.Name, Aliases: []string{strconv.Itoa(q.Number)}, Short: firstLine(q.About), Long: q.About, Args: cobra.NoArgs,
+		Use: q.Name, Aliases: []string{strconv.Itoa(q.Number)}, Short: firstLine(q.About), Long: q.About, Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.ask(cmd, q) },
 	}
 	for _, p := range q.Parameters {
@@ -87,15 +86,16 @@ func (f *askFlags) ask(cmd *cobra.Command, q warehouse.Question) error {
 }
 
 func listQuestions(to io.Writer) error {
-	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+	rows := [][]string{{"NUMBER", "NAME", "FLAGS", "QUESTION"}}
 	for _, q := range warehouse.Questions() {
 		var flags []string
 		for _, p := range q.Parameters {
 			flags = append(flags, "--"+p.Name)
 		}
-		fmt.Fprintf(table, "%2d\t%s\t%s\t%s\n", q.Number, q.Name, strings.Join(flags, " "), firstLine(q.About))
+		rows = append(rows, []string{strconv.Itoa(q.Number), q.Name, strings.Join(flags, " "), firstLine(q.About)})
 	}
-	return table.Flush()
+	_, err := io.WriteString(to, words.Table(rows))
+	return err
 }
 
 func firstLine(text string) string {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/store"
 	"bronzed/schemas"
 )
@@ -29,8 +29,8 @@ func TestAQuestionRunsOverWhatHasLanded(t *testing.T) {
 
 	catalog, err := schemas.Load("")
 	must(t, err)
-	w := warehouse.Warehouse{Catalog: catalog, Stores: store.Pair{Main: store.NewDisk(l.path("store"), false)}, Log: slog.New(slog.DiscardHandler)}
-	var rows warehouse.Rows
+	w := duckwarehouse.Warehouse{Catalog: catalog, Stores: store.Pair{Main: store.NewDisk(l.path("store"), false)}, Log: slog.New(slog.DiscardHandler)}
+	var rows duckwarehouse.Rows
 	must(t, w.Ask(t.Context(), "franchise-leaderboard", map[string]string{"date": "2026-03-04"}, &rows))
 	if len(rows.All) != 1 || rows.All[0]["gross_usd"] != "127" {
 		t.Errorf("got %v", rows.All)
@@ -62,7 +62,7 @@ func TestBronzeOutlivesAContractThatTheModelsCannotUse(t *testing.T) {
 }
 
 func TestQuestionsAreListedAndPrinted(t *testing.T) {
-	if status, list, _ := runSandbox(t.Context(), "query"); status != 0 || strings.Count(list, "\n") != 10 || !strings.Contains(list, "--genre") {
+	if status, list, _ := runSandbox(t.Context(), "query"); status != 0 || strings.Count(list, "\n") != 1+10 || !strings.Contains(list, "--genre") {
 		t.Errorf("status %d, output %q", status, list)
 	}
 	status, sql, stderr := runSandbox(t.Context(), "query best-rated --snowflake --snowflake.environment dev --genre", `Rock'n\Roll`)

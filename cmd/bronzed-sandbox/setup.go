@@ -26,10 +26,10 @@ func newSetup() *cobra.Command {
 It waits up to three minutes for the servers, and leaves alone what is there
 already. docker-compose.yml runs it before the daemons.`,
 		Example: "  bronzed-sandbox setup --kafka.brokers localhost:9092 --key-file vault.key",
-		Args:    cobra.NoArgs,
+		Args:    cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if partitions < 1 || partitions > maxPartitions {
-				return cli.Usage(fmt.Errorf("--partitions is %d: it must be from 1 to %d", partitions, maxPartitions))
+				return cli.Usage(fmt.Errorf("--partitions: must be from 1 to %d", maxPartitions))
 			}
 			setup, err := cli.Load(cmd, cli.NeedNothing)
 			if err == nil && keyFile != "" {
@@ -42,7 +42,7 @@ already. docker-compose.yml runs it before the daemons.`,
 		},
 	}
 	cmd.Flags().StringVar(&keyFile, "key-file", "", "`file` to write a new vault key to, unless it exists")
-	cmd.Flags().IntVar(&partitions, "partitions", defaultPartitions, "partitions of each topic")
+	cmd.Flags().IntVar(&partitions, "partitions", defaultPartitions, "`number` of partitions of each topic")
 	config.AddFlags(cmd.Flags(), "kafka.brokers", "kafka.tls", "kafka.sasl", "store", "vault.url")
 	return cmd
 }
@@ -60,7 +60,7 @@ func prepareServers(ctx context.Context, setup *cli.Setup, partitions int) error
 		}
 	}
 	err := retry.Forever(ctx, setup.Log, "making the buckets", func() error {
-		return errors.Join(stack.MakeBucket(ctx, setup.StoreURL), stack.MakeBucket(ctx, setup.VaultURL))
+		return errors.Join(stack.MakeBucket(ctx, setup.Store.URL), stack.MakeBucket(ctx, setup.Vault.URL))
 	})
 	if err == nil {
 		setup.Log.Info("all is set up")

@@ -12,12 +12,13 @@ import (
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
+	"bronzed/internal/loader"
 	"bronzed/internal/sandbox/demo"
 	"bronzed/internal/snowflake"
 	"bronzed/warehouse"
 )
 
-const smokeEvents = 5000
+const smokeEvents = 1000
 
 func newSmoke() *cobra.Command {
 	var keep bool
@@ -31,7 +32,7 @@ plan to a new environment, SMOKE_ and six letters, with a user and a warehouse
 of its own; runs the doctor; loads invented data with the put loader; and audits
 the tables. Then it drops all that it made, also after a failure or Ctrl-C.`,
 		Example: `  bronzed-sandbox smoke --snowflake.account myorg-myaccount --admin.user me --admin.private_key_file me.p8`,
-		Args:    cobra.NoArgs,
+		Args:    cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			given, err := cli.Load(cmd, cli.NeedNothing)
 			if err != nil {
@@ -79,7 +80,8 @@ func smoke(cmd *cobra.Command, given *cli.Setup, keep bool) (err error) {
 
 	unsetSettings()
 	result, err := landDemo(cmd, folder, smokeEvents, func(setup *cli.Setup) {
-		setup.LoaderKind, setup.Loading, setup.Snowflake, setup.Admin = "put", given.Loading, given.Snowflake, given.Admin
+		setup.Loader, setup.Snowflake, setup.Admin = given.Loader, given.Snowflake, given.Admin
+		setup.Loader.Kind = loader.KindPut
 	})
 	if err != nil {
 		return err

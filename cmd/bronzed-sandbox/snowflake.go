@@ -17,6 +17,7 @@ import (
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
+	"bronzed/internal/loader"
 	"bronzed/internal/sandbox/demo"
 	"bronzed/internal/sandbox/standin"
 	"bronzed/internal/store"
@@ -41,7 +42,7 @@ silver and gold: to query those, use the sql command.`,
   bronzed warehouse apply
   bronzed run --source box_office --until-caught-up
   bronzed audit --source box_office --warehouse`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.port < 0 || options.port > math.MaxUint16 || options.delay < 0 || !(faults.Rate >= 0 && faults.Rate <= 1) {
 				return cli.Usage(errors.New("--port must be from 0 to 65535, --faults from 0 to 1, and --delay not negative"))
@@ -64,7 +65,7 @@ silver and gold: to query those, use the sql command.`,
 			return nil
 		},
 	}
-	cmd.Flags().IntVar(&options.port, "port", 0, "port to listen on; 0 takes any that is free")
+	cmd.Flags().IntVar(&options.port, "port", 0, "`port` to listen on; 0 takes any that is free")
 	cmd.Flags().DurationVar(&options.delay, "delay", 2*time.Second, "longest `time` that a file takes to load")
 	cmd.Flags().Float64Var(&faults.Rate, "faults", 0, "`share` of requests that fail, from 0 to 1")
 	config.AddFlags(cmd.Flags(), "store", "vault.url")
@@ -89,7 +90,7 @@ func startStandIn(ctx context.Context, setup *cli.Setup, options standInOptions)
 		return nil, err
 	}
 	buckets := map[string]store.Store{}
-	for location, in := range map[string]store.Store{setup.StoreURL: stores.Main, setup.VaultURL: stores.Vault} {
+	for location, in := range map[string]store.Store{setup.Store.URL: stores.Main, setup.Vault.URL: stores.Vault} {
 		url, err := cli.StageURL(location)
 		if err != nil {
 			return nil, cli.Usage(err)
@@ -145,7 +146,7 @@ func (s *standIn) printSettings(cmd *cobra.Command) error {
 
 // connect points settings at the stand-in.
 func (s *standIn) connect(setup *cli.Setup) {
-	setup.LoaderKind, setup.Loading.Poll = "snowpipe", 50*time.Millisecond
+	setup.Loader.Kind, setup.Loader.Poll = loader.KindSnowpipe, 50*time.Millisecond
 	setup.Snowflake = config.Snowflake{Account: standInAccount, URL: s.url, Identity: config.Identity{User: standInUser, PrivateKey: s.key}}
 	setup.Admin.Identity = config.Identity{User: standInAdmin, PrivateKey: s.key}
 }

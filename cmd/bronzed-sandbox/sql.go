@@ -12,7 +12,7 @@ import (
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
-	"bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/schemas"
 )
 
@@ -27,7 +27,7 @@ func newSQL() *cobra.Command {
 It takes the daemon's settings, and reads exactly the files that the ledger has
 published. The tables have their Snowflake names, in any letter case:
 
-  ` + strings.Join(warehouse.TableNames(embedded), "\n  ") + `
+  ` + strings.Join(duckwarehouse.TableNames(embedded), "\n  ") + `
 
 Each contract in schemas.dir adds its own. Silver and gold are computed from bronze
 as a query asks for them. Only SILVER.SECURE needs access to the vault. From a
@@ -37,7 +37,7 @@ bucket, the tables that a query reads are first copied to TMPDIR.`,
   bronzed-sandbox sql "SELECT * FROM GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE ORDER BY spend_365d_usd DESC LIMIT 5"
   bronzed-sandbox sql --format csv "SELECT * FROM RAW.SPE.GLOBAL_BOX_OFFICE" > takings.csv
   bronzed-sandbox sql --config data/demo/bronzed.yaml "DESCRIBE RAW.SPE.TITLE_METADATA_CATALOG"`,
-		Args: cobra.ExactArgs(1),
+		Args: cli.Args("the query"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			setup, err := cli.Load(cmd, cli.NeedNothing)
 			if err != nil {
@@ -66,17 +66,17 @@ func (f *queryFlags) addInputsTo(flags *pflag.FlagSet, sections ...string) {
 }
 
 func (f *queryFlags) run(cmd *cobra.Command, setup *cli.Setup, query string) error {
-	out, err := warehouse.NewOutput(f.format, cmd.OutOrStdout())
+	out, err := duckwarehouse.NewOutput(f.format, cmd.OutOrStdout())
 	if err != nil {
 		return cli.Usage(fmt.Errorf("--format: %w", err))
 	}
-	return f.read(cmd, setup, func(w warehouse.Warehouse) error { return w.Query(cmd.Context(), query, out) })
+	return f.read(cmd, setup, func(w duckwarehouse.Warehouse) error { return w.Query(cmd.Context(), query, out) })
 }
 
 // read runs work that prints what it reads from the stores.
-func (f *queryFlags) read(cmd *cobra.Command, setup *cli.Setup, work func(warehouse.Warehouse) error) error {
+func (f *queryFlags) read(cmd *cobra.Command, setup *cli.Setup, work func(duckwarehouse.Warehouse) error) error {
 	if f.rates != "" {
-		if err := warehouse.CheckRates(f.rates); err != nil {
+		if err := duckwarehouse.CheckRates(f.rates); err != nil {
 			return cli.Usage(fmt.Errorf("--rates: %w", err))
 		}
 	}
@@ -87,12 +87,12 @@ func (f *queryFlags) read(cmd *cobra.Command, setup *cli.Setup, work func(wareho
 	// When a reader such as head leaves, the scratch folder must still be removed.
 	signal.Ignore(syscall.SIGPIPE)
 
-	err = work(warehouse.Warehouse{Catalog: setup.Catalog, Stores: stores, Log: setup.Log, RatesFile: f.rates})
+	err = work(duckwarehouse.Warehouse{Catalog: setup.Catalog, Stores: stores, Log: setup.Log, RatesFile: f.rates})
 	switch {
 	case errors.Is(err, syscall.EPIPE):
 		return nil
 	case err != nil && cmd.Context().Err() != nil:
-		return errInterrupted
+		return cmd.Context().Err()
 	}
 	return err
 }

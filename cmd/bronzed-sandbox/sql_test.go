@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"bronzed/internal/ledger"
-	"bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/store"
 	"bronzed/schemas"
 )
@@ -128,13 +128,13 @@ func TestABucketsFilesAreFetchedAndThenRemoved(t *testing.T) {
 	catalog, err := schemas.Load(l.path("contracts"))
 	must(t, err)
 	type bucket struct{ store.Store } // hides that it is a disk
-	w := warehouse.Warehouse{Catalog: catalog, Log: slog.New(slog.DiscardHandler), Stores: store.Pair{
+	w := duckwarehouse.Warehouse{Catalog: catalog, Log: slog.New(slog.DiscardHandler), Stores: store.Pair{
 		Main: bucket{store.NewDisk(l.path("store"), false)}, Vault: bucket{store.NewDisk(l.path("vault"), true)},
 	}}
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 
-	var rows warehouse.Rows
+	var rows duckwarehouse.Rows
 	must(t, w.Query(t.Context(), `SELECT id, v.email, (SELECT count(*) FROM glob('`+temp+`/*/*.parquet')) AS fetched
 		FROM RAW.SPE.VISITS JOIN SILVER.SECURE.VISITS_VAULT v USING (_offset) WHERE id = 'bob'`, &rows))
 	if got, want := fmt.Sprint(rows.All), "[map[email:bob@mail.example fetched:3 id:bob]]"; got != want {

@@ -8,14 +8,15 @@ import (
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
-	"bronzed/ingest"
+	"bronzed/internal/kafka"
 )
 
 func newAccept() *cobra.Command {
 	var startFrom string
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "accept --source NAME gap|rewind|cluster|topic|key",
-		Short: "Record that a change which stops the daemon, or fails the audit, is meant",
+		Short: "Confirm a change that has stopped the daemon, or fails the audit",
 		Long: `Record in the ledger that a change is meant. Give it the daemon's settings.
 
   gap      Retention deleted records before they were read. The audit passes again.
@@ -30,22 +31,23 @@ Rows of a new stream have a new _stream, so a record that is read again is a
 second row. --start-from can prevent that. Nothing that has landed is changed.`,
 		Example: `  bronzed accept --source fan_interactions gap
   bronzed accept --source box_office cluster --start-from 2026-03-14T10:00:00Z`,
-		ValidArgs: []string{string(ingest.Gap), string(ingest.Rewind), string(ingest.AnotherCluster), string(ingest.AnotherTopic), string(ingest.AnotherKey)},
-		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{string(kafka.Gap), string(kafka.Rewind), string(kafka.AnotherCluster), string(kafka.AnotherTopic), string(kafka.AnotherKey)},
+		Args:      cobra.MatchAll(cli.Args("the change"), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return accept(cmd, ingest.Change(args[0]), startFrom)
+			return accept(cmd, output, kafka.Change(args[0]), startFrom)
 		},
 	}
 	cmd.Flags().StringVar(&startFrom, "start-from", "", "`where` a new stream starts, in the forms of kafka.start_from")
-	config.AddFlags(cmd.Flags(), daemonSettings...)
+	output.AddFlag(cmd)
+	config.AddFlags(cmd.Flags(), "source", "kafka", "store", "vault.key_file", "schemas")
 	return cmd
 }
 
-func accept(cmd *cobra.Command, change ingest.Change, startFrom string) error {
-	var from *ingest.StartFrom
+func accept(cmd *cobra.Command, output cli.Output, change kafka.Change, startFrom string) error {
+	var from *kafka.StartFrom
 	if startFrom != "" {
-		parsed, err := ingest.ParseStartFrom(startFrom)
-		if change == ingest.Gap || change == ingest.AnotherKey {
+		parsed, err := kafka.ParseStartFrom(startFrom)
+		if change == kafka.Gap || change == kafka.AnotherKey {
 			err = errors.New("accepting that opens no stream")
 		}
 		if from = &parsed; err != nil {
@@ -53,21 +55,21 @@ func accept(cmd *cobra.Command, change ingest.Change, startFrom string) error {
 		}
 	}
 	need := cli.NeedSource
-	if change == ingest.AnotherKey {
+	if change == kafka.AnotherKey {
 		need = cli.NeedKey
 	}
 	setup, err := cli.Load(cmd, need)
 	if err != nil {
 		return err
 	}
-	daemon, err := setup.Daemon(cmd.Context())
+	main, err := setup.MainStore(cmd.Context())
 	if err != nil {
 		return err
 	}
-	entry, err := ingest.Accept(cmd.Context(), daemon, change, from)
+	entry, err := setup.Checker(main).Accept(cmd.Context(), setup.Log, change, from)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Entry %d: %s.\nStream %s goes on.\n", entry.Number, entry.Note, entry.Stream.ID)
-	return err
+	return output.Print(map[string]any{"entry": entry.Number, "note": entry.Note, "stream": entry.Stream.ID},
+		fmt.Sprintf("Entry %d: %s.\nStream %s goes on.\n", entry.Number, entry.Note, entry.Stream.ID))
 }

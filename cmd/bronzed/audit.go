@@ -14,7 +14,8 @@ import (
 
 func newAudit() *cobra.Command {
 	var since string
-	var deep, ofWarehouse, asJSON bool
+	var deep, ofWarehouse bool
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "audit --source NAME",
 		Short: "Account for every offset and file of a source",
@@ -28,7 +29,7 @@ running daemons, and needs no vault key. The exit status is 1 if it finds a faul
 		Example: `  bronzed audit --source fan_interactions
   bronzed audit --source fan_interactions --deep --since 24h
   bronzed audit --config bronzed.yaml --warehouse --json`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedSource)
 			if err != nil {
@@ -49,19 +50,16 @@ running daemons, and needs no vault key. The exit status is 1 if it finds a faul
 			if bar.clear(); err != nil {
 				return fmt.Errorf("the audit could not be finished: %w", err)
 			}
-			if err := printReport(cmd.OutOrStdout(), report, asJSON); err != nil {
+			if err := cfg.Ledger.CheckOpened(); report.Passed && err != nil {
 				return err
 			}
-			if report.Passed && report.LastEntry == 0 { // or a mistyped store would pass for ever
-				return fmt.Errorf("there is no ledger of %s to audit; check store.url", setup.Source)
-			}
-			return report.Err()
+			return output.PrintReport(report)
 		},
 	}
 	cmd.Flags().BoolVar(&deep, "deep", false, "read every file, and check its checksum and rows")
 	cmd.Flags().BoolVar(&ofWarehouse, "warehouse", false, "compare each file's rows in Snowflake with the ledger")
 	cmd.Flags().StringVar(&since, "since", "", "start at this `point`: an entry's number, a time, or a duration such as 36h or 7d")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	output.AddFlag(cmd)
 	config.AddFlags(cmd.Flags(), "source", "kafka.brokers", "kafka.topic", "kafka.tls", "kafka.sasl",
 		"store", "vault.url", "schemas", "spool", "loader.overdue_after", "snowflake")
 	return cmd

@@ -63,7 +63,7 @@ func (s *auditSite) bronzed(wantStatus int, args ...string) (stdout, stderr stri
 
 func TestAuditFollowsALakeFromEmptyToDamaged(t *testing.T) {
 	s := newAuditSite(t)
-	if out, _ := s.bronzed(1, "audit"); !strings.Contains(out, "is empty") {
+	if _, out := s.bronzed(1, "audit"); !strings.Contains(out, "has no ledger") {
 		t.Errorf("before anything landed:\n%s", out)
 	}
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -30,7 +29,7 @@ func newContract() *cobra.Command {
 }
 
 func newContractCheck() *cobra.Command {
-	var asJSON bool
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "check OLD NEW",
 		Short: "Say whether a change to a contract is compatible",
@@ -42,8 +41,8 @@ or gone, or if a personal value would be in the clear. It needs no settings. The
 exit status is 1 if any change is breaking, and 2 if a contract cannot be read.`,
 		Example: `  bronzed contract check box_office contracts/box_office.yaml
   bronzed contract check <(git show origin/main:parcels.yaml) parcels.yaml --json`,
-		Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		Args: cli.Args("OLD", "NEW"),
+		RunE: func(_ *cobra.Command, args []string) error {
 			builtIn, err := schemas.Load("")
 			if err != nil {
 				return err
@@ -53,10 +52,10 @@ exit status is 1 if any change is breaking, and 2 if a contract cannot be read.`
 			if err := errors.Join(oldFault, nextFault); err != nil {
 				return cli.Usage(err)
 			}
-			return printChanges(cmd.OutOrStdout(), compat.Check(old, next, builtIn), asJSON)
+			return printChanges(output, compat.Check(old, next, builtIn))
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	output.AddFlag(cmd)
 	return cmd
 }
 
@@ -77,7 +76,7 @@ func readContract(name string, builtIn schemas.Catalog) (*schemas.Contract, erro
 	return contract, nil
 }
 
-func printChanges(to io.Writer, changes []compat.Change, asJSON bool) (err error) {
+func printChanges(output cli.Output, changes []compat.Change) error {
 	rows, breaks := [][]string{{"VERDICT", "KEY", "FIELD", "CHANGE", "REASON"}}, 0
 	for _, c := range changes {
 		verdict := "compatible"
@@ -86,14 +85,11 @@ func printChanges(to io.Writer, changes []compat.Change, asJSON bool) (err error
 		}
 		rows = append(rows, []string{verdict, c.Key, cmp.Or(c.Field, "-"), c.Change, c.Reason})
 	}
-	switch {
-	case asJSON:
-		err = printJSON(to, map[string]any{"compatible": breaks == 0, "changes": changes})
-	case len(changes) == 0:
-		_, err = fmt.Fprintln(to, "No change that has an effect.")
-	default:
-		err = printRows(to, rows)
+	text := words.Table(rows)
+	if len(changes) == 0 {
+		text = "No change that has an effect.\n"
 	}
+	err := output.Print(map[string]any{"compatible": breaks == 0, "changes": changes}, text)
 	if err == nil && breaks > 0 {
 		err = fmt.Errorf("%s, of %d", words.Plural(breaks, "breaking change", "breaking changes"), len(changes))
 	}

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -12,7 +12,7 @@ import (
 )
 
 func newDoctor() *cobra.Command {
-	var asJSON bool
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "doctor --source NAME",
 		Short: "Check all that the daemon depends on, and say how to mend it",
@@ -24,7 +24,7 @@ log-in, the grants, each pipe and each table's columns. It lands and loads
 nothing. The exit status is 1 if a check fails.`,
 		Example: `  bronzed doctor --config bronzed.yaml
   bronzed doctor --source box_office --kafka.brokers localhost:9092 --json`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedSource)
 			if err != nil {
@@ -37,31 +37,31 @@ nothing. The exit status is 1 if a check fails.`,
 			if cfg.Daemon.Registry, err = setup.OpenRegistry(true); err != nil {
 				return err
 			}
-			return examine(cmd, cfg, asJSON)
+			return examine(cmd, cfg, output)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print each check as a line of JSON")
-	config.AddFlags(cmd.Flags(), daemonSettings...)
+	output.AddFlag(cmd)
+	config.AddFlags(cmd.Flags(), "source", "kafka", "registry", "store", "vault", "schemas", "spool", "batch.max_size", "loader.kind", "snowflake")
 	return cmd
 }
 
-func examine(cmd *cobra.Command, cfg doctor.Config, asJSON bool) (err error) {
+func examine(cmd *cobra.Command, cfg doctor.Config, output cli.Output) error {
+	var results []doctor.Result
 	failures := 0
 	for result := range doctor.Run(cmd.Context(), cfg) {
-		if result.Verdict == doctor.Failed {
+		if results = append(results, result); result.Verdict == doctor.Failed {
 			failures++
 		}
-		if asJSON {
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(result)
-		} else {
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), result)
+		if output.JSON {
+			continue
 		}
-		if err != nil {
+		// As it comes, since a check may take half a minute.
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), result); err != nil {
 			return err
 		}
 	}
-	if failures > 0 {
-		return fmt.Errorf("checks that failed: %d", failures)
+	if err := cmp.Or(cmd.Context().Err(), output.Print(map[string]any{"checks": results}, "")); err != nil || failures == 0 {
+		return err
 	}
-	return cmd.Context().Err()
+	return fmt.Errorf("%d of %d checks failed", failures, len(results))
 }

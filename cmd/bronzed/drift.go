@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -20,7 +19,7 @@ import (
 func newDrift() *cobra.Command {
 	var since string
 	var minShare float64
-	var asJSON bool
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "drift --source NAME",
 		Short: "Report where a source's data has left its contract, or its own past",
@@ -32,14 +31,14 @@ sighting, the tables that it reaches, and the change to the contract that would
 accept it. It reads only the ledger. The exit status is 1 if there is drift.`,
 		Example: `  bronzed drift --source fan_interactions
   bronzed drift --source box_office --since 30d --min-share 0.01 --json`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			start, err := ledger.ParseSince(since, time.Now())
 			if err != nil {
 				return cli.Usage(fmt.Errorf("--since: %w", err))
 			}
 			if !(minShare >= 0 && minShare <= 1) {
-				return cli.Usage(errors.New("--min-share: give a number from 0 to 1, such as 0.01 for 1%"))
+				return cli.Usage(errors.New("--min-share: must be from 0 to 1, such as 0.01 for 1%"))
 			}
 			setup, err := cli.Load(cmd, cli.NeedSource)
 			if err != nil {
@@ -52,13 +51,13 @@ accept it. It reads only the ledger. The exit status is 1 if there is drift.`,
 			report := survey.Report(minShare, drift.Warehouse{Reaches: lineage.Reaches, Builds: func(c *schemas.Contract) bool {
 				return warehouse.CheckCatalog(setup.Catalog.With(c.Name, c)) == nil
 			}})
-			return cmp.Or(printReport(cmd.OutOrStdout(), report, asJSON), report.Err())
+			return output.PrintReport(report)
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "8d", "start at this `point`: an entry's number, a time, or a duration such as 36h or 30d")
 	cmd.Flags().Float64Var(&minShare, "min-share", 0, "pass over what touches less than this `share` of the rows, from 0 to 1")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
-	config.AddFlags(cmd.Flags(), "source", "store", "vault.url", "schemas")
+	output.AddFlag(cmd)
+	config.AddFlags(cmd.Flags(), "source", "store", "schemas")
 	return cmd
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"bronzed/internal/drift"
+	"bronzed/test/effort"
 )
 
 func TestANewValueAndANewFieldShowAfterOneBatch(t *testing.T) {
@@ -31,7 +32,7 @@ func TestANewValueAndANewFieldShowAfterOneBatch(t *testing.T) {
 
 func TestTheAdvisedChangeAcceptsTheDrift(t *testing.T) {
 	const email = "{name: email, type: string, pii: email, aliases: ['*_email']}"
-	for i, tc := range []struct{ field, message, changed string }{
+	for i, tc := range effort.Cases(5, []struct{ field, message, changed string }{
 		{"{name: a, type: code, known: [A]}", `{"a":"null"}`, "fields: [{name: a, type: code, %s}]"},
 		{"{name: a, type: string, known: [A]}", `{"a":"x: \"y\", #z"}`, "fields: [{name: a, type: string, %s}]"},
 		{"{name: a, type: integer}", `{"a":1.5}`, "fields: [{name: a, %s}]"},
@@ -47,7 +48,7 @@ func TestTheAdvisedChangeAcceptsTheDrift(t *testing.T) {
 		{"{name: a, type: string}", `{"b":{}}`, "fields: [{name: a, type: string}]\n%s"},
 		{email, `{"192.0.2.1":1}`, "fields: [" + email + "]\n%s"},
 		{email, `{"work_email":"ann@mail.example"}`, "fields:\n- " + email + "\n%s"},
-	} {
+	}) {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			l := newLake(t, "notes")
 			l.contract("name: notes\nformat: json\nfields: [" + tc.field + "]")

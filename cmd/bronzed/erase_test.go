@@ -134,6 +134,12 @@ func TestExportGivesWhatErasureWouldTake(t *testing.T) {
 	}
 }
 
+func TestAnExportKeepsAKeyThatIsNoText(t *testing.T) {
+	l := newLake(t, "fan_interactions")
+	call(t, "", "import", "--source", l.source, "--key", "\xff\x01", l.write("a.jsonl", fanEvents(`{"id":"ann"}`))).expect(t, 0)
+	l.do("export --subject ann", `"key_base64":"/wE="`)
+}
+
 func TestAMadeUpValueMakesNoStrangerThePerson(t *testing.T) {
 	l := newLake(t, "fan_interactions")
 	events := []string{`{"id":"ann","email":"ann@mail.example","phone":"n/a"}`, `{"id":"ann","phone":"000-000-0000"}`, `{"id":"ann","phone":"123456789"}`}

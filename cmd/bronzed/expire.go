@@ -25,14 +25,14 @@ expired from missing. Those rows can never be replayed again. It is safe beside
 running daemons, and can be killed and run again.`,
 		Example: `  bronzed expire --source fan_interactions --before 2025-01-01 --dry-run
   bronzed expire --config bronzed.yaml --before 2025-01-01 --yes`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 	}
 	r.bind(cmd, func([]string) error {
 		before, err := parseDate("--before", date)
 		if err != nil {
 			return err
 		} else if before.IsZero() {
-			return cli.Usage(errors.New("give --before a date, such as 2025-01-01"))
+			return cli.Usage(errors.New("--before: give a date, such as 2025-01-01"))
 		}
 		cfg, err := r.open(cli.NeedSource, cli.AddsRows)
 		if err != nil {
@@ -44,7 +44,7 @@ running daemons, and can be killed and run again.`,
 		})
 		return r.reportChanges("Expired", "expire", changes, err)
 	})
-	r.addJSON()
+	r.output.AddFlag(cmd)
 	r.addYes()
 	cmd.Flags().StringVar(&date, "before", "", "first `date` to keep")
 	return cmd

@@ -21,7 +21,7 @@ enough. The script has no personal value. It is safe to load again, and a later
 one updates the graph and deletes what has gone, such as an erased fan.`,
 		Example: `  bronzed graph --config bronzed.yaml --admin.role BRONZED_ANALYST > graph.cypher
   cypher-shell --file graph.cypher`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedNothing)
 			if err != nil {

@@ -25,10 +25,10 @@ func newHealth() *cobra.Command {
 of the image, which has no shell and no curl. The exit status is 1 if the answer is no.`,
 		Example: `  bronzed health
   bronzed health --ready --http.listen 127.0.0.1:9465`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := config.Load(cmd.Flags())
-			if err == nil && settings.HTTPListen == "" {
+			if err == nil && settings.HTTP.Listen == "" {
 				err = errors.New("http.listen is off, so there is nothing to ask")
 			}
 			if err != nil {
@@ -38,7 +38,7 @@ of the image, which has no shell and no curl. The exit status is 1 if the answer
 			if ready {
 				path = "/readyz"
 			}
-			if err := probe(cmd.Context(), settings.HTTPListen, path); err != nil {
+			if err := probe(cmd.Context(), settings.HTTP.Listen, path); err != nil {
 				return err
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), "ok")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -27,7 +26,7 @@ _topic. The same content lands once, under whatever name, so a killed import can
 simply be run again. Rows that are quarantined are no failure.`,
 		Example: `  bronzed import --source box_office --as-of 2024-01-01 takings-2023.csv.gz
   bronzed import --config bronzed.yaml 's3://archive/fans/2023?region=eu-west-1'`,
-		Args: cobra.MinimumNArgs(1),
+		Args: cli.Args("PATH..."),
 	}
 	r.bind(cmd, func(places []string) error {
 		envelope, err := newEnvelope(key, headers)
@@ -47,7 +46,7 @@ simply be run again. Rows that are quarantined are no failure.`,
 		}
 		return cfg.Import(cmd.Context(), inputs, envelope, r.printImported)
 	})
-	r.addJSON()
+	r.output.AddLinesFlag(cmd, "file's outcome")
 	cmd.Flags().StringVar(&asOf, "as-of", "", "date or `time` that stands for the Kafka timestamp, and so says which rows are the latest (default: each file's own)")
 	cmd.Flags().StringVar(&key, "key", "", "Kafka `key` to give the rows, as to choose a producer's dialect")
 	cmd.Flags().StringArrayVar(&headers, "header", nil, "Kafka header to give the rows, as `name=value`; may repeat")
@@ -55,13 +54,8 @@ simply be run again. Rows that are quarantined are no failure.`,
 }
 
 func parseAsOf(text string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil && t.Unix() >= 0 {
-			return t, nil
-		}
-	}
-	if text == "" {
-		return time.Time{}, nil
+	if t, ok := words.ParseTime(text); ok && t.Unix() >= 0 || text == "" {
+		return t, nil
 	}
 	return time.Time{}, fmt.Errorf("--as-of: %q is not a time since 1970, such as 2026-03-14 or 2026-03-14T10:00:00Z", text)
 }
@@ -71,9 +65,6 @@ func (r *repair) printImported(file replay.Imported) {
 	r.progress.clear()
 	outcome := r.verb("landed", "land") + " " + words.Counts(file.Rows)
 	switch {
-	case r.asJSON:
-		_ = json.NewEncoder(r.cmd.OutOrStdout()).Encode(file)
-		return
 	case file.Error != "":
 		outcome = "not read: " + file.Error
 	case len(file.Rows) > 0 && file.Before:
@@ -83,5 +74,5 @@ func (r *repair) printImported(file replay.Imported) {
 	case len(file.Rows) == 0:
 		outcome = "it is empty"
 	}
-	_, _ = fmt.Fprintf(r.cmd.OutOrStdout(), "%s: %s\n", printable(file.Name), outcome)
+	_ = r.output.PrintLine(file, words.Printable(file.Name)+": "+outcome+"\n")
 }

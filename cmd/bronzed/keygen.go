@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bronzed/cmd/internal/cli"
 	"bronzed/router"
 )
 
@@ -18,7 +19,7 @@ Tokens are made with it, so keep it secret, and keep it: under another key the
 same person gets other tokens.`,
 		Example: `  (umask 077; bronzed keygen > vault.key)
   export BRONZED_VAULT_KEY_FILE=vault.key`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%x\n", router.NewKey())
 			return err

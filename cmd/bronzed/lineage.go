@@ -35,7 +35,7 @@ is listed, the input decides which rows the table has, or their order.`,
   bronzed lineage --impact box_office.currency
   bronzed lineage --upstream agg_fan_lifetime_value.spend_365d_usd --format mermaid
   bronzed lineage --format cypher > lineage.cypher`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedNothing)
 			if err != nil {
@@ -55,8 +55,8 @@ is listed, the input decides which rows the table has, or their order.`,
 			return flags.print(cmd.OutOrStdout(), view)
 		},
 	}
-	cmd.Flags().StringVar(&flags.impact, "impact", "", "only what depends on this `NAME`")
-	cmd.Flags().StringVar(&flags.upstream, "upstream", "", "only what this `NAME` depends on")
+	cmd.Flags().StringVar(&flags.impact, "impact", "", "only what depends on this `name`")
+	cmd.Flags().StringVar(&flags.upstream, "upstream", "", "only what this `name` depends on")
 	cmd.Flags().StringVar(&flags.format, "format", "tree", "`format` of the result: tree, mermaid, json or cypher")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "the same as --format json")
 	cmd.Flags().BoolVar(&flags.byColumn, "columns", false, "show every column in the whole tree or flowchart, not only the tables")
@@ -87,7 +87,7 @@ func (f *lineageFlags) choose(cmd *cobra.Command, all *lineage.Graph) (*lineage.
 func (f *lineageFlags) print(to io.Writer, view *lineage.View) (err error) {
 	switch {
 	case f.asJSON || f.format == "json":
-		err = printJSON(to, view.Document())
+		err = cli.PrintJSON(to, view.Document())
 	case f.format == "tree":
 		_, err = io.WriteString(to, view.Tree(f.byColumn))
 	case f.format == "mermaid":

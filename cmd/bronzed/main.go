@@ -18,14 +18,18 @@ func newRoot() *cobra.Command {
 		Short: "Land Kafka topics as Parquet: every record once, personal data in a vault",
 		Long: `Land Kafka topics as Parquet: every record once, personal data in a vault.
 
-A setting comes from its flag, else the environment, else the file given with
---config: --batch.max_age is BRONZED_BATCH_MAX_AGE. The exit status is 0 when
-done, 1 on a failure or a fault found, and 2 for a wrong call or wrong settings.`,
-		Example: `  export BRONZED_VAULT_KEY=$(bronzed keygen)
+Results go to standard output, and logs to standard error. The exit status is 0
+when done, 1 on a failure or a fault found, and 2 for a wrong call or wrong settings.`,
+		Example: `  (umask 077; bronzed keygen > vault.key)
   bronzed route --source fan_interactions events.jsonl
-  bronzed run --source fan_interactions --kafka.brokers localhost:9092`,
+  bronzed run --source fan_interactions --kafka.brokers localhost:9092 --vault.key_file vault.key`,
 		Version: version(),
 	}
-	root.AddCommand(newRun(), newRoute(), newAudit(), newDrift(), newQuarantine(), newAccept(), newReplay(), newImport(), newRedrive(), newErase(), newExport(), newExpire(), newContract(), newWarehouse(), newLineage(), newGraph(), newStatus(), newHealth(), newDoctor(), newKeygen(), newVersion())
+	cli.AddGroup(root, "Land", newRun(), newImport(), newRoute(), newKeygen())
+	cli.AddGroup(root, "Check", newStatus(), newDoctor(), newHealth(), newAudit(), newQuarantine(), newDrift(), newContract())
+	cli.AddGroup(root, "Repair", newAccept(), newRedrive(), newReplay(), newExpire())
+	cli.AddGroup(root, "Personal data", newExport(), newErase())
+	cli.AddGroup(root, "Warehouse", newWarehouse(), newLineage(), newGraph())
+	root.AddCommand(newVersion())
 	return root
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/cobra"
-
 	"bronzed/cmd/internal/cli"
+	"bronzed/cmd/internal/cli/clitest"
+	"bronzed/router"
 )
 
 // TestMain keeps a developer's own settings from pointing a test at real things.
@@ -53,15 +53,19 @@ func (r result) expect(t *testing.T, status int, parts ...string) result {
 
 func TestAWrongCallExitsWith2(t *testing.T) {
 	for args, want := range map[string]string{
-		"runn":                          "Did you mean",
-		"run --sauce x":                 "unknown flag",
-		"run":                           "give one with --source: box_office",
-		"run --source nope":             `no contract is named "nope"`,
-		"run --source fan_interactions": "bronzed keygen",
+		"runn":                               "Did you mean",
+		"run --sauce x":                      "unknown flag",
+		"run --kafka-brokers a:1":            "did you mean --kafka.brokers?",
+		"run --vault.key 00":                 "is a secret",
+		"run --http.pprof false":             "--http.pprof=false",
+		"warehouse plan --source box_office": "unknown flag",
+		"run":                                "give one with --source: box_office",
+		"run --source nope":                  `no contract is named "nope"`,
+		"run --source fan_interactions":      "bronzed keygen",
 		"run --source box_office --config missing.yaml":         "missing.yaml",
 		"run --source box_office --kafka.start_from 2999-01-01": "in the future",
 		"run --source box_office --spool.dir main.go/spool":     "main.go is not a folder",
-		"route --source box_office":                             "accepts 1 arg",
+		"route --source box_office":                             "FILE is missing",
 		"route --source box_office missing.csv":                 "missing.csv",
 		"accept --source box_office everything":                 "invalid argument",
 		"accept --source box_office gap --start-from soon":      "--start-from",
@@ -71,6 +75,32 @@ func TestAWrongCallExitsWith2(t *testing.T) {
 		if r := call(t, "", strings.Fields(args)...).expect(t, 2, want); r.stdout != "" {
 			t.Errorf("%s printed a result: %s", args, r.stdout)
 		}
+	}
+}
+
+func TestAStrayArgumentIsNotQuoted(t *testing.T) {
+	if r := call(t, "", "erase", "ann@mail.example").expect(t, 2, "1 argument too many", "Usage: bronzed erase --source"); strings.Contains(r.stderr, "ann@") {
+		t.Errorf("the error has the address: %s", r.stderr)
+	}
+}
+
+func TestAMistypedVariableIsPointedOut(t *testing.T) {
+	t.Setenv("BRONZED_VAULT_ULR", "elsewhere")
+	t.Setenv("BRONZED_SERVICE_HOST", "10.0.0.1")
+	if r := call(t, "", "lineage").expect(t, 0, "did_you_mean=BRONZED_VAULT_URL"); strings.Count(r.stderr, "\n") != 1 {
+		t.Errorf("want one warning, got:\n%s", r.stderr)
+	}
+}
+
+func TestTheSettingsDefaultToTheRoutersOwnLimits(t *testing.T) {
+	cmd := newRoute()
+	t.Setenv("BRONZED_SOURCE", "box_office")
+	setup, err := cli.Load(cmd, cli.NeedSource)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r, err := router.New(setup.Contract, router.Options{}); err != nil || r.Limits() != setup.Routing().Limits {
+		t.Errorf("the settings have %+v, and the router others: %v", setup.Routing().Limits, err)
 	}
 }
 
@@ -94,16 +124,21 @@ func TestKeygenMakesAKeyThatGivesStableTokens(t *testing.T) {
 	}
 }
 
-func TestEveryCommandHasAnExample(t *testing.T) {
-	var visit func(*cobra.Command)
-	visit = func(cmd *cobra.Command) {
-		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s has no example of itself", cmd.CommandPath())
-		}
-		for _, sub := range cmd.Commands() {
-			visit(sub)
-		}
+func TestTheManualAgreesWithTheCommands(t *testing.T) {
+	clitest.CheckReference(t, newRoot())
+	clitest.CheckCalls(t, newRoot())
+}
+
+func TestHelpGroupsTheCommandsAndKeepsSettingsApartFromFlags(t *testing.T) {
+	call(t, "", "--help").expect(t, 0, "Land:\n  run ", "Repair:\n  accept ", "Other:\n  version ")
+	call(t, "", "help", "settings").expect(t, 0, "batch.max_age ", "secret: key that tokens")
+	flags, settings, _ := strings.Cut(call(t, "", "audit", "--help").expect(t, 0, "--deep", "--kafka.brokers").stdout, "Settings that it reads")
+	if strings.Contains(flags, "--kafka.brokers") || strings.Contains(settings, "--batch.max_age") {
+		t.Errorf("the help is:\n%s\n%s", flags, settings)
 	}
-	visit(newRoot())
+}
+
+func TestVersionSaysHowItWasBuilt(t *testing.T) {
 	call(t, "", "version").expect(t, 0, "bronzed devel", "zstd")
+	call(t, "", "version", "--json").expect(t, 0, `"version": "devel"`, `"ledger_format": 2`)
 }

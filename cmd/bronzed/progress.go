@@ -7,6 +7,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"bronzed/internal/words"
 )
 
 // progress draws a bar on a terminal, and elsewhere nothing. One that cannot be drawn is no reason to stop.
@@ -22,7 +24,7 @@ func (p *progress) show(stage string, done, total int64) {
 	}
 	if p.bar == nil || stage != p.stage || total != p.bar.GetMax64() || p.bar.IsFinished() {
 		p.clear()
-		p.stage, p.bar = stage, progressbar.NewOptions64(total, progressbar.OptionSetWriter(p.to), progressbar.OptionSetDescription(printable(stage)),
+		p.stage, p.bar = stage, progressbar.NewOptions64(total, progressbar.OptionSetWriter(p.to), progressbar.OptionSetDescription(words.Printable(stage)),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
 	}
 	_ = p.bar.Set64(min(done, total))

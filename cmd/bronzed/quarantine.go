@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -29,13 +28,12 @@ func newQuarantine() *cobra.Command {
 // quarantineCall is what list and show have in common.
 type quarantineCall struct {
 	query  quarantine.Query
-	asJSON bool
+	output cli.Output
 }
 
 func (c *quarantineCall) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.query.Reason, "reason", "", "only rows with this `code`, such as invalid_field")
 	cmd.Flags().StringVar(&c.query.Field, "field", "", "only rows for which the field of this `name` is to blame")
-	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON")
 	config.AddFlags(cmd.Flags(), "source", "store", "vault.url", "schemas", "spool")
 }
 
@@ -45,7 +43,7 @@ func openQuarantine(cmd *cobra.Command) (quarantine.Reader, error) {
 		return quarantine.Reader{}, err
 	}
 	stores, err := setup.Stores(cmd.Context())
-	return quarantine.Reader{Stores: stores, Ledger: ledger.New(stores.Main, setup.Source), ScratchDir: setup.SpoolDir}, err
+	return quarantine.Reader{Stores: stores, Ledger: ledger.New(stores.Main, setup.Source), ScratchDir: setup.Spool.Dir}, err
 }
 
 func newQuarantineList() *cobra.Command {
@@ -55,7 +53,7 @@ func newQuarantineList() *cobra.Command {
 		Short: "Count quarantined rows by reason and field, with a few positions of each",
 		Example: `  bronzed quarantine list --source box_office
   bronzed quarantine list --source fan_interactions --field event_time --json`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			reader, err := openQuarantine(cmd)
 			if err != nil {
@@ -65,12 +63,11 @@ func newQuarantineList() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if call.asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(groups)
-			}
-			return quarantine.PrintGroups(cmd.OutOrStdout(), groups)
+			summary := quarantine.Summary{Groups: groups}
+			return call.output.Print(summary, summary.String())
 		},
 	}
+	call.output.AddFlag(cmd)
 	call.addFlags(cmd)
 	return cmd
 }
@@ -104,6 +101,7 @@ For a source with PII, what was sent is shown only with --reveal-pii. With
 	}
 	cmd.Flags().BoolVar(&call.query.RevealPII, "reveal-pii", false, "show what was sent even if it may be personal")
 	cmd.Flags().UintVar(&limit, "limit", 10, "most `rows` to show; 0 shows all")
+	call.output.AddLinesFlag(cmd, "row")
 	call.addFlags(cmd)
 	return cmd
 }
@@ -116,10 +114,8 @@ func (c *quarantineCall) show(cmd *cobra.Command, reader quarantine.Reader, limi
 		case limit > 0 && shown == limit:
 			cmd.PrintErrln(fmt.Sprintf("There are more than these %d; see --limit.", shown))
 			return nil
-		case c.asJSON:
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(row)
 		default:
-			err = quarantine.PrintRow(cmd.OutOrStdout(), row)
+			err = c.output.PrintLine(row, row.Paragraph())
 		}
 		if shown++; err != nil {
 			return err

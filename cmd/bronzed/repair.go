@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -21,10 +18,11 @@ import (
 
 // repair is what the commands that backfill and repair have in common.
 type repair struct {
-	cmd                 *cobra.Command
-	setup               *cli.Setup
-	progress            progress
-	dryRun, asJSON, yes bool
+	cmd         *cobra.Command
+	setup       *cli.Setup
+	progress    progress
+	output      cli.Output
+	dryRun, yes bool
 }
 
 // unfinished is an error that itself says how to go on.
@@ -46,9 +44,6 @@ func (r *repair) bind(cmd *cobra.Command, run func(args []string) error, section
 	config.AddFlags(cmd.Flags(), append(sections, "source", "registry", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "log")...)
 }
 
-func (r *repair) addJSON() {
-	r.cmd.Flags().BoolVar(&r.asJSON, "json", false, "print the result as JSON")
-}
 func (r *repair) addYes() { r.cmd.Flags().BoolVar(&r.yes, "yes", false, "do not ask first") }
 
 func (r *repair) open(need cli.Need, reach cli.Reach) (cfg replay.Config, err error) {
@@ -72,14 +67,9 @@ func (r *repair) confirm(what string) bool {
 }
 
 // report prints what was done, even if that was not all.
-func (r *repair) report(result any, text string, failure error) (err error) {
+func (r *repair) report(result any, text string, failure error) error {
 	r.progress.clear()
-	if r.asJSON {
-		err = printJSON(r.cmd.OutOrStdout(), result)
-	} else {
-		_, err = fmt.Fprint(r.cmd.OutOrStdout(), text)
-	}
-	return errors.Join(failure, err)
+	return errors.Join(failure, r.output.Print(result, text))
 }
 
 func (r *repair) reportChanges(did, would string, c replay.Changes, failure error) error {
@@ -105,55 +95,4 @@ func (r *repair) verb(did, would string) string {
 		return "Would " + would
 	}
 	return did
-}
-
-// printable quotes text that could drive a terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
-}
-
-// choiceFlags narrow a command to some batches.
-type choiceFlags struct {
-	from, to       string
-	batches, lanes []string
-}
-
-func (f *choiceFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.from, "from", "", "only batches first ingested on this `date` in UTC, or later")
-	cmd.Flags().StringVar(&f.to, "to", "", "only batches first ingested on this `date`, or earlier")
-	cmd.Flags().StringSliceVar(&f.batches, "batch", nil, "only these `batches`: a _batch_id, an entry's number, or a range such as 120-130 or 120-")
-}
-
-func (f *choiceFlags) parse() (choice replay.Choice, err error) {
-	choice.Lanes = f.lanes
-	if choice.From, err = parseDate("--from", f.from); err != nil {
-		return choice, err
-	}
-	if choice.Before, err = parseDate("--to", f.to); err != nil {
-		return choice, err
-	} else if f.to != "" {
-		if choice.Before = choice.Before.AddDate(0, 0, 1); !choice.Before.After(choice.From) {
-			return choice, cli.Usage(errors.New("--to is before --from"))
-		}
-	}
-	for _, text := range f.batches {
-		batches, err := replay.ParseBatches(text)
-		if err != nil {
-			return choice, cli.Usage(fmt.Errorf("--batch: %w", err))
-		}
-		choice.Batches = append(choice.Batches, batches)
-	}
-	return choice, nil
-}
-
-// parseDate returns the zero time for no text.
-func parseDate(flag, text string) (time.Time, error) {
-	date, err := time.Parse(time.DateOnly, text)
-	if err != nil && text != "" {
-		return date, cli.Usage(fmt.Errorf("%s: %q is not a date such as 2026-03-14", flag, text))
-	}
-	return date, nil
 }

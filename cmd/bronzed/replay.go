@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -42,11 +41,11 @@ It is safe beside running daemons, and can be killed and run again.`,
 		Example: `  bronzed replay --config bronzed.yaml --dry-run
   bronzed replay --config bronzed.yaml --reroute --from 2026-03-01 --to 2026-03-14
   bronzed replay --source fan_interactions --to-topic fans-again --lane verified --rate 5000`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 	}
 	c.bind(cmd, func([]string) error { return c.run() }, "kafka", "admin")
 	c.add(cmd)
-	c.addJSON()
+	c.output.AddFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.lanes, "lane", nil, "only these `lanes`; --reroute takes whole batches that have one")
 	flags.BoolVar(&c.failed, "failed", false, "reload the files whose load failed, under new names")
@@ -72,7 +71,7 @@ func (c *replayCall) run() error {
 	case (c.force || c.allow != replay.Allowed{}) && !c.reroute:
 		return cli.Usage(errors.New("--force, --allow-unmarked and --allow-erasing are for --reroute"))
 	case c.topic.Rate < 0 || math.IsNaN(c.topic.Rate):
-		return cli.Usage(errors.New("--rate must be 0 or more"))
+		return cli.Usage(errors.New("--rate: must be 0 or more"))
 	case toTopic:
 		return c.produce(choice)
 	}
@@ -132,7 +131,7 @@ func (c *replayCall) produce(choice replay.Choice) error {
 		return unfinished{err}
 	}
 	text := fmt.Sprintf("%s %s of %s, %s, to %s.\n", c.verb("Produced", "produce"),
-		words.Plural(p.Records, "record", "records"), words.Plural(p.Batches, "batch", "batches"), humanize.Bytes(uint64(p.Bytes)), c.topic.Name)
+		words.Plural(p.Records, "record", "records"), words.Plural(p.Batches, "batch", "batches"), words.Bytes(p.Bytes), c.topic.Name)
 	if p.Moved > 0 {
 		text += fmt.Sprintf("The topic has too few partitions for %s, which go to their number modulo its count.\n", words.Plural(p.Moved, "record", "records"))
 	}
@@ -140,39 +139,4 @@ func (c *replayCall) produce(choice replay.Choice) error {
 		text += fmt.Sprintf("Left out without --restore-pii: %s.\n", words.Plural(p.Withheld, "quarantined row", "quarantined rows"))
 	}
 	return c.report(p, text, nil)
-}
-
-func newRedrive() *cobra.Command {
-	var r repair
-	var chosen choiceFlags
-	cmd := &cobra.Command{
-		Use:   "redrive --source NAME",
-		Short: "Route quarantined rows again, after the contract is fixed",
-		Long: `Route quarantined rows again, after the contract is fixed.
-
-Rows that now pass land once, with the identity that they have had all along. The
-rest stay in quarantine, which is no failure. It is safe beside running daemons,
-and can be killed and run again.`,
-		Example: `  bronzed redrive --source box_office --schemas.dir contracts --dry-run
-  bronzed redrive --config bronzed.yaml --from 2026-03-01`,
-		Args: cobra.NoArgs,
-	}
-	r.bind(cmd, func([]string) error {
-		choice, err := chosen.parse()
-		if err != nil {
-			return err
-		}
-		cfg, err := r.open(cli.NeedKey, cli.AddsRows)
-		if err == nil {
-			cfg.Registry, err = r.setup.OpenRegistry(false)
-		}
-		if err != nil {
-			return err
-		}
-		changes, err := cfg.Redrive(cmd.Context(), choice)
-		return r.reportChanges("Landed quarantined rows of", "land quarantined rows of", changes, err)
-	})
-	chosen.add(cmd)
-	r.addJSON()
-	return cmd
 }

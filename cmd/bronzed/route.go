@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -38,7 +37,7 @@ For a registry source, FILE is one message in the wire format, or else JSON.`,
   bronzed route --source box_office --header distributor=nordlicht takings.csv
   echo '{"event_time":"2026-03-14T10:00:00Z","email":"ann@mail.example"}' |
     bronzed route --source fan_interactions -`,
-		Args: cobra.ExactArgs(1),
+		Args: cli.Args("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			setup, err := cli.Load(cmd, cli.NeedSource)
 			if err != nil {
@@ -116,8 +115,7 @@ func route(ctx context.Context, to io.Writer, setup *cli.Setup, records []router
 	}
 
 	out := bufio.NewWriter(to)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := cli.JSONLines(out)
 	rows, quarantined := 0, 0
 	for row := range preview.Rows(setup.Contract, r, records) {
 		if rows++; row.Reason != "" {

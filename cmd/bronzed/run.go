@@ -17,8 +17,6 @@ import (
 	"bronzed/internal/status"
 )
 
-var daemonSettings = []string{"source", "kafka", "registry", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "http", "log"}
-
 func newRun() *cobra.Command {
 	var untilCaughtUp bool
 	cmd := &cobra.Command{
@@ -32,7 +30,7 @@ processes with the same settings.`,
 		Example: `  bronzed run --source box_office --kafka.brokers localhost:9092
   BRONZED_VAULT_KEY_FILE=vault.key bronzed run --source fan_interactions --until-caught-up
   bronzed run --config bronzed.yaml`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedKey)
 			if err != nil {
@@ -42,7 +40,7 @@ processes with the same settings.`,
 		},
 	}
 	cmd.Flags().BoolVar(&untilCaughtUp, "until-caught-up", false, "exit once all that was in the topic at start has landed, and is loaded")
-	config.AddFlags(cmd.Flags(), daemonSettings...)
+	config.AddFlags(cmd.Flags(), "source", "kafka", "registry", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "http", "log")
 	return cmd
 }
 
@@ -60,8 +58,8 @@ func run(signalled context.Context, setup *cli.Setup, untilCaughtUp bool) error 
 	}
 	slog.SetDefault(daemon.Log) // some SDKs write to the standard logger
 	daemon.UntilCaughtUp = untilCaughtUp
-	if setup.HTTPListen != "" {
-		listener, err := new(net.ListenConfig).Listen(signalled, "tcp", setup.HTTPListen)
+	if setup.HTTP.Listen != "" {
+		listener, err := new(net.ListenConfig).Listen(signalled, "tcp", setup.HTTP.Listen)
 		if err != nil {
 			return cli.Usage(fmt.Errorf("http.listen: %w; give each process on a host its own address, or off", err))
 		}
@@ -82,10 +80,10 @@ func run(signalled context.Context, setup *cli.Setup, untilCaughtUp bool) error 
 func observe(daemon *ingest.Config, setup *cli.Setup) *monitor.Monitor {
 	daemon.Meter = new(ingest.Meter)
 	cfg := monitor.Config{
-		Source: setup.Source, Topic: setup.Kafka.Topic, Group: setup.Kafka.Group, Version: version(), Loader: setup.LoaderKind,
-		Contract: setup.Contract, Batching: daemon.Batching, Pprof: setup.HTTPPprof,
+		Source: setup.Source, Topic: setup.Kafka.Topic, Group: setup.Kafka.Group, Version: version(), Loader: setup.Loader.Kind,
+		Contract: setup.Contract, Batching: daemon.Batching, Pprof: setup.HTTP.Pprof,
 		Read: daemon.Meter.Read, Backlog: daemon.Shipper.Backlog, Stuck: daemon.Shipper.Stuck,
-		History: &status.History{Ledger: daemon.Ledger, OverdueAfter: setup.Loading.OverdueAfter},
+		History: &status.History{Ledger: daemon.Ledger, OverdueAfter: setup.Loader.OverdueAfter},
 	}
 	observer := monitor.New(cfg)
 	daemon.Observer = observer

@@ -79,7 +79,7 @@ func TestQuarantineKeepsPersonalDataUntilAsked(t *testing.T) {
 
 	for _, r := range []result{
 		call(t, "", "quarantine", "list").expect(t, 0, "missing_field   parcel  2", "0:0 0:2\n", "malformed_json  -       1"),
-		call(t, "", "quarantine", "list", "--json", "--field", "parcel").expect(t, 0, `"rows":2`, `"positions":[{"partition":0,"offset":0},`),
+		call(t, "", "quarantine", "list", "--json", "--field", "parcel").expect(t, 0, `"rows": 2`, `"offset": 2`),
 		call(t, "", "quarantine", "show").expect(t, 0, "0:2 row 0", "parcel is required", "--reveal-pii"),
 		call(t, "", "quarantine", "show", "--json", "--limit", "1").expect(t, 0, `"offset":0`, "There are more"),
 	} {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -17,7 +16,7 @@ import (
 const statusTimeout = 2 * time.Minute
 
 func newStatus() *cobra.Command {
-	var asJSON bool
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "status --source NAME",
 		Short: "Show a source's lag, its last batch, what is stuck and what to run next",
@@ -28,7 +27,7 @@ while no daemon does. It changes nothing, and needs neither the vault nor its ke
 The exit status is 1 if something waits for a person.`,
 		Example: `  bronzed status --config bronzed.yaml
   bronzed status --source box_office --json`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, cli.NeedSource)
 			if err != nil {
@@ -44,10 +43,10 @@ The exit status is 1 if something waits for a person.`,
 			if err != nil {
 				return fmt.Errorf("%w; next: bronzed doctor --source %s", err, setup.Source)
 			}
-			return cmp.Or(printReport(cmd.OutOrStdout(), report, asJSON), report.Err())
+			return output.PrintReport(report)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
-	config.AddFlags(cmd.Flags(), daemonSettings...)
+	output.AddFlag(cmd)
+	config.AddFlags(cmd.Flags(), "source", "kafka", "store", "vault", "schemas", "batch.max_age", "loader.overdue_after")
 	return cmd
 }

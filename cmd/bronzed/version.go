@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bronzed/batcher"
+	"bronzed/cmd/internal/cli"
 	"bronzed/internal/ledger"
 )
 
@@ -17,15 +18,19 @@ var stamp string
 func version() string { return cmp.Or(stamp, "devel") }
 
 func newVersion() *cobra.Command {
-	return &cobra.Command{
+	var output cli.Output
+	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version, and how it was built",
 		Example: "  bronzed version",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "bronzed %s (%s, %s/%s, %s, ledger format %d)\n",
-				version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, batcher.Compressor, ledger.FormatVersion)
-			return err
+		Args:    cli.Args(),
+		RunE: func(*cobra.Command, []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			return output.Print(
+				map[string]any{"version": version(), "go": runtime.Version(), "platform": platform, "zstd": batcher.Compressor, "ledger_format": ledger.FormatVersion},
+				fmt.Sprintf("bronzed %s (%s, %s, %s, ledger format %d)\n", version(), runtime.Version(), platform, batcher.Compressor, ledger.FormatVersion))
 		},
 	}
+	output.AddFlag(cmd)
+	return cmd
 }

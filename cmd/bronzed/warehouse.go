@@ -54,7 +54,7 @@ twice. Stages are internal, unless the stores are buckets. It leaves existing
 tables and pipes as they are: for a contract's new columns, use apply.`,
 		Example: `  bronzed warehouse plan > plan.sql
   bronzed warehouse plan --config bronzed.yaml --snowflake.environment dev`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, plan, err := flags.load(cmd)
 			if err != nil {
@@ -85,7 +85,7 @@ stage or stream. A pipe that must load a new column is drained, paused for three
 minutes, and made anew; no file is lost or loaded twice.`,
 		Example: `  bronzed warehouse apply --config bronzed.yaml --admin.user me --admin.private_key_file me.p8
   bronzed warehouse apply --config bronzed.yaml --dry-run`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, plan, err := flags.load(cmd)
 			if err != nil {

@@ -30,13 +30,13 @@ snowflake.models to dbt for plan and apply. The project's README lists each obje
 
 If DIR has one of the files with other content, nothing is written.`,
 		Example: "  bronzed warehouse dbt analytics && cd analytics && dbt build",
-		Args:    cobra.ExactArgs(1),
+		Args:    cli.Args("DIR"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			setup, err := cli.Load(cmd, cli.NeedNothing)
 			if err != nil {
 				return err
 			}
-			files, err := setup.Environment().DBTProject(setup.Catalog, dbtFolder(setup.StoreURL, "store"), dbtFolder(setup.VaultURL, "vault"))
+			files, err := setup.Environment().DBTProject(setup.Catalog, dbtFolder(setup.Store.URL, "store"), dbtFolder(setup.Vault.URL, "vault"))
 			if err != nil {
 				return cli.Usage(err)
 			}

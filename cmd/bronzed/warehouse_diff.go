@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
+	"bronzed/cmd/internal/cli"
 	"bronzed/internal/provision"
 	"bronzed/internal/snowflake"
 	"bronzed/internal/words"
@@ -14,7 +14,7 @@ import (
 
 func newWarehouseDiff() *cobra.Command {
 	var flags planFlags
-	var asJSON bool
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "diff",
 		Short: "Compare the live tables' columns with the contracts and the models",
@@ -25,7 +25,7 @@ of another type. It logs in as admin.user, reads no row and changes nothing. The
 exit status is 1 if anything differs.`,
 		Example: `  bronzed warehouse diff --config bronzed.yaml
   bronzed warehouse diff --config bronzed.yaml --only box_office --json`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, plan, err := flags.load(cmd)
 			if err != nil {
@@ -36,31 +36,23 @@ exit status is 1 if anything differs.`,
 				if err != nil {
 					return err
 				}
-				return printComparison(cmd.OutOrStdout(), comparison, asJSON)
+				return printComparison(output, comparison)
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	output.AddFlag(cmd)
 	flags.add(cmd, "loader.kind", "admin")
 	return cmd
 }
 
-func printComparison(to io.Writer, c provision.Comparison, asJSON bool) (err error) {
+func printComparison(output cli.Output, c provision.Comparison) error {
 	tables := words.Plural(c.Tables, "table", "tables")
-	switch {
-	case asJSON:
-		err = printJSON(to, c)
-	case len(c.Differences) == 0:
-		_, err = fmt.Fprintf(to, "No difference in %s.\n", tables)
-	default:
-		rows := [][]string{{"TABLE", "COLUMN", "KIND", "DETAIL"}}
-		for _, d := range c.Differences {
-			rows = append(rows, []string{d.Table, cmp.Or(d.Column, "-"), d.Kind, d.Detail})
-		}
-		err = printRows(to, rows)
+	if len(c.Differences) == 0 {
+		return output.Print(c, "No difference in "+tables+".\n")
 	}
-	if err == nil && len(c.Differences) > 0 {
-		err = fmt.Errorf("%s in the %s compared", words.Plural(len(c.Differences), "difference", "differences"), tables)
+	rows := [][]string{{"TABLE", "COLUMN", "KIND", "DETAIL"}}
+	for _, d := range c.Differences {
+		rows = append(rows, []string{d.Table, cmp.Or(d.Column, "-"), d.Kind, d.Detail})
 	}
-	return err
+	return cmp.Or(output.Print(c, words.Table(rows)), fmt.Errorf("%s in the %s compared", words.Plural(len(c.Differences), "difference", "differences"), tables))
 }

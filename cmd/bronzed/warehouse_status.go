@@ -2,17 +2,18 @@ package main
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
+	"bronzed/cmd/internal/cli"
 	"bronzed/internal/provision"
 	"bronzed/internal/snowflake"
+	"bronzed/internal/words"
 )
 
 func newWarehouseStatus() *cobra.Command {
 	var flags planFlags
-	var asJSON bool
+	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show pipes, streams, tasks, dynamic tables and quality in one table",
@@ -23,34 +24,30 @@ checks wake the virtual warehouse. The exit status is 1 unless all is ok, or
 noted: a count of bad figures ever sent, which no correction lowers.`,
 		Example: `  bronzed warehouse status --config bronzed.yaml
   bronzed warehouse status --config bronzed.yaml --only silver --json`,
-		Args: cobra.NoArgs,
+		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, plan, err := flags.load(cmd)
 			if err != nil {
 				return err
 			}
 			return setup.AsAdmin(cmd.Context(), func(session *snowflake.Session) error {
-				return printHealth(cmd.OutOrStdout(), plan.Status(cmd.Context(), session), asJSON)
+				return printHealth(output, plan.Status(cmd.Context(), session))
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	output.AddFlag(cmd)
 	flags.add(cmd, "loader.kind", "admin")
 	return cmd
 }
 
-func printHealth(to io.Writer, all []provision.Health, asJSON bool) (err error) {
+func printHealth(output cli.Output, all []provision.Health) error {
 	rows, unwell := [][]string{{"KIND", "NAME", "STATE", "DETAIL"}}, 0
 	for _, h := range all {
 		if rows = append(rows, []string{h.Kind, h.Name, h.State, h.Detail}); h.NeedsAttention() {
 			unwell++
 		}
 	}
-	if asJSON {
-		err = printJSON(to, all)
-	} else {
-		err = printRows(to, rows)
-	}
+	err := output.Print(map[string]any{"objects": all}, words.Table(rows))
 	if err == nil && unwell > 0 {
 		err = fmt.Errorf("%d of %d need attention", unwell, len(all))
 	}

@@ -56,14 +56,14 @@ func TestStagesFollowTheStores(t *testing.T) {
 func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 	t.Setenv("AZURE_STORAGE_ACCOUNT", "")
 	for args, want := range map[string]string{
-		"--loader.kind snowpipe":                              "Snowflake cannot read the folder",
-		"--loader.kind put --store.url s3://lake":             "uploads from a folder",
-		"--loader.kind put --store.url ./data[1]":             "PUT cannot take",
-		"--store.url s3://lake":                               "snowflake.storage_integration: name the one",
-		"--store.url azblob://lake":                           "storage_account=NAME",
-		"--snowflake.models none --snowflake.data_vault true": "needs silver",
-		"--only nothing":                                      `no contract is named "nothing"`,
-		"--snowflake.warehouse w;drop":                        "only letters",
+		"--loader.kind snowpipe":                         "Snowflake cannot read the folder",
+		"--loader.kind put --store.url s3://lake":        "uploads from a folder",
+		"--loader.kind put --store.url ./data[1]":        "PUT cannot take",
+		"--store.url s3://lake":                          "snowflake.storage_integration: name the one",
+		"--store.url azblob://lake":                      "storage_account=NAME",
+		"--snowflake.models none --snowflake.data_vault": "needs silver",
+		"--only nothing":                                 `no contract is named "nothing"`,
+		"--snowflake.warehouse w;drop":                   "only letters",
 		"--loader.kind auto_ingest --only box_office --store.url gs://lake --snowflake.storage_integration x": "snowflake.notifications: name",
 	} {
 		plan(t, args).expect(t, 2, want)

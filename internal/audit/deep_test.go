@@ -13,6 +13,7 @@ import (
 	"bronzed/internal/ledger"
 	"bronzed/router"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 // The lanes of fan_interactions.
@@ -170,7 +171,7 @@ func TestAFileMustDecodeEvenIfItsChecksumMatches(t *testing.T) {
 func TestALargeBatchGoesThroughTheScratchFolder(t *testing.T) {
 	t.Parallel()
 	l := openLake(t, "fan_interactions")
-	if files := l.land(l.fans(24_000)).Batch.Files; len(files) <= 4 {
+	if files := l.land(l.fans(effort.Size(24_000, 12_000))).Batch.Files; len(files) <= 4 {
 		t.Fatalf("got %d files, want some lanes to have several", len(files))
 	}
 	cfg := audit.Config{Stores: l.stores(), Ledger: l.ledger, Deep: true, ScratchDir: t.TempDir()}

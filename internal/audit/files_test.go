@@ -15,6 +15,7 @@ import (
 	"bronzed/internal/audit"
 	"bronzed/internal/ledger"
 	"bronzed/internal/store"
+	"bronzed/test/effort"
 )
 
 func TestADamagedFileIsNamed(t *testing.T) {
@@ -165,7 +166,7 @@ func (h hooked) List(ctx context.Context, folder string) iter.Seq2[store.Object,
 
 // atEachCall runs try for call 1, 2 and so on, until an audit makes fewer calls.
 func atEachCall(try func(isNow func() bool)) {
-	for call, calls := 1, 1; call <= calls+1; call++ {
+	for call, calls := 1, 1; call <= calls+1; call += effort.Size(1, 3) {
 		calls = 0
 		try(func() bool { calls++; return calls == call })
 	}

@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -39,7 +38,7 @@ func (r *Report) summary() string {
 	}
 	return fmt.Sprintf("%s, entries %d-%d: %s in %s, %s, %s", r.Source, r.FirstEntry, r.LastEntry,
 		words.Plural(r.Records, "record", "records"), words.Plural(r.Batches, "batch", "batches"), words.Plural(r.Files, "file", "files"),
-		humanize.Bytes(uint64(max(r.Bytes, 0)))) + counts("\nRows: ", r.Rows) + counts("\nQuarantined: ", r.Quarantined) + r.Warehouse.summary()
+		words.Bytes(r.Bytes)) + counts("\nRows: ", r.Rows) + counts("\nQuarantined: ", r.Quarantined) + r.Warehouse.summary()
 }
 
 func (l *Loaded) summary() string {
@@ -50,14 +49,10 @@ func (l *Loaded) summary() string {
 }
 
 func counts(label string, byName map[string]int64) string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		parts = append(parts, humanize.Comma(byName[name])+" "+name)
-	}
-	if len(parts) == 0 {
+	if len(byName) == 0 {
 		return ""
 	}
-	return label + strings.Join(parts, ", ")
+	return label + words.Counts(byName)
 }
 
 func (s *Stream) table() string {
@@ -71,7 +66,7 @@ func (s *Stream) table() string {
 		}
 		fmt.Fprintf(table, "%v\t%v\t%v\t%s\t%s\t%s\t\n", name, start, next, humanize.Comma(p.Records), humanize.Comma(p.Lost), lag)
 	}
-	fmt.Fprint(table, "partition\tstart\tnext\trecords\tlost\tlag\t\n")
+	fmt.Fprint(table, "PARTITION\tSTART\tNEXT\tRECORDS\tLOST\tLAG\t\n")
 	shown := s.Partitions[:min(len(s.Partitions), maxPartitionsShown)]
 	for _, p := range shown {
 		row(p.Partition, p.Start, p.Next, p)

@@ -3,6 +3,7 @@ package compat
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,9 +149,9 @@ func (c *checker) models(catalog schemas.Catalog) {
 	with := func(contract *schemas.Contract) error {
 		return warehouse.CheckCatalog(catalog.With(c.old.Name, contract))
 	}
-	if err := with(c.next); err != nil && with(c.old) == nil {
-		for _, need := range strings.Split(err.Error(), "\n")[1:] {
-			c.add("fields", "", "fails silver and gold", breaking, strings.TrimSpace(need))
+	if unmet, fails := errors.AsType[*warehouse.CatalogError](with(c.next)); fails && with(c.old) == nil {
+		for _, need := range unmet.Needs {
+			c.add("fields", "", "fails silver and gold", breaking, need)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"bronzed/router"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 // invent returns objects and dumps, with and without a header, that use the edits' names and awkward values.
@@ -74,7 +75,7 @@ func landed(t *testing.T, c *schemas.Contract, records []router.Record) map[stri
 }
 
 func TestACompatibleChangeLandsWhatLandedBefore(t *testing.T) {
-	const trials = 600
+	trials := effort.Size(600, 100)
 	dice := rand.New(rand.NewPCG(1, 0))
 	records, checked, rowsChecked := invent(dice, 240), 0, 0
 	for trial := range trials {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/snowflake"
 	"bronzed/internal/store"
 	"bronzed/warehouse"
@@ -70,6 +71,7 @@ type check struct {
 // doctor holds what earlier checks have learnt for later ones.
 type doctor struct {
 	Config
+	checker                               *kafka.Checker
 	brokerAnswers, storeWorks, vaultFails bool
 	session                               *snowflake.Session // nil unless the log-in worked
 }
@@ -79,7 +81,7 @@ const checkTimeout = 30 * time.Second
 // Run yields each check's result as it comes.
 func Run(ctx context.Context, cfg Config) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		d := &doctor{Config: cfg}
+		d := &doctor{Config: cfg, checker: kafka.NewChecker(cfg.Daemon.Kafka, cfg.Daemon.Ledger, cfg.Daemon.Contract, cfg.Daemon.Routing.TokenKey)}
 		defer func() {
 			if d.session != nil {
 				d.session.Close()

@@ -76,7 +76,7 @@ func (d *doctor) checkTopic(ctx context.Context) Result {
 	if !d.brokerAnswers || !d.storeWorks {
 		return skipped("it needs the broker and the store")
 	}
-	partitions, err := d.Daemon.CheckTopic(ctx)
+	partitions, err := d.checker.CheckTopic(ctx)
 	if err != nil {
 		return failed(err, "")
 	}
@@ -95,7 +95,7 @@ func (d *doctor) checkKey(ctx context.Context) Result {
 	case !d.storeWorks:
 		return skipped("it needs the store")
 	}
-	if err := d.Daemon.CheckKey(ctx); err != nil {
+	if err := d.checker.CheckKey(ctx); err != nil {
 		return failed(err, "")
 	}
 	return ok("vault.key is set, and the ledger knows no other")

@@ -91,7 +91,7 @@ func (d *doctor) checkPipe(ctx context.Context, l warehouse.Landing) Result {
 		return failed(err, applyFix)
 	case status.State == snowflake.PipePaused:
 		return failed(fmt.Errorf("%s is paused; files pending: %d", l.Pipe, status.PendingFiles),
-			"Unless `bronzed warehouse apply` is changing it now, run: "+l.PausePipe(false)+";")
+			"Unless `bronzed warehouse apply` is changing it now, run: "+l.SetPipePaused(false)+";")
 	case status.State != snowflake.PipeRunning:
 		return failed(fmt.Errorf("%s is %s", l.Pipe, status.State),
 			"SYSTEM$PIPE_STATUS has the cause. If its stage or table was dropped, drop the pipe too, and run `bronzed warehouse apply`.")

@@ -82,8 +82,8 @@ func Read(ctx context.Context, l *ledger.Ledger, c *schemas.Contract, since ledg
 	if err != nil {
 		return nil, err
 	}
-	if last.Number == 0 { // or a mistyped store would pass for ever
-		return nil, fmt.Errorf("the store has no ledger of %s: nothing has landed, or store.url is wrong", c.Name)
+	if err := l.CheckOpened(); err != nil {
+		return nil, err
 	}
 	s := NewSurvey(c)
 	first, err := l.Search(ctx, 0, last, since.Includes)

@@ -79,17 +79,6 @@ func (f Finding) Headline() string {
 	return f.Field + " is " + scalar(f.Name) + " in a sharply different share"
 }
 
-// Percent writes a share so that a small one is not 0, nor a large one 100.
-func Percent(share float64) string {
-	switch {
-	case share > 0 && share < 0.001:
-		return "under 0.1%"
-	case share > 0.999 && share < 1:
-		return "over 99.9%"
-	}
-	return humanize.FtoaWithDigits(math.Round(1000*share)/10, 1) + "%"
-}
-
 func (r *Report) String() string {
 	var text strings.Builder
 	for _, f := range r.Findings {
@@ -118,9 +107,9 @@ func (f Finding) paragraph() string {
 	}
 	text.WriteString(f.Headline() + "\n")
 	if f.Before == nil {
-		line("rows", "%s, %s of those since", humanize.Comma(f.Rows), Percent(f.Share))
+		line("rows", "%s, %s of those since", humanize.Comma(f.Rows), words.Percent(f.Share))
 	} else {
-		line("rows", "%s, or %s; before, %s", humanize.Comma(f.Rows), Percent(f.Share), Percent(*f.Before))
+		line("rows", "%s, or %s; before, %s", humanize.Comma(f.Rows), words.Percent(f.Share), words.Percent(*f.Before))
 	}
 	first := fmt.Sprintf("%s, entry %d", f.First.Time.Format(time.RFC3339), f.First.Entry)
 	if f.First.At != "" {

@@ -8,12 +8,14 @@ import (
 	"bronzed/schemas"
 )
 
-// FormatVersion is the highest version of entries, drafts and receipts that this
-// release reads. A ledger takes it on with its first rewrite or suppression,
-// which a release that knows of neither must refuse.
-const FormatVersion = 2
+// FormatVersion is the highest version of entries, drafts and receipts that this release reads.
+const FormatVersion = rewriteFormat
 
-const firstFormat = 1
+const (
+	firstFormat = 1
+	// A ledger takes this on with its first rewrite or suppression, which a release that knows of neither must refuse.
+	rewriteFormat = 2
+)
 
 // Kind says what an entry records.
 type Kind string
@@ -111,7 +113,7 @@ type File struct {
 }
 
 // IsQuarantine reports whether the file holds rows that did not land, and that no table gets.
-func (f File) IsQuarantine() bool { return f.Lane == "quarantine" }
+func (f File) IsQuarantine() bool { return f.Lane == schemas.QuarantineLane }
 
 // Successor returns an entry to follow e, with e's state. The zero Entry stands
 // for an empty ledger.
@@ -127,9 +129,9 @@ func (e *Entry) Successor(kind Kind) *Entry {
 	case KindStream, KindGap, KindKey:
 		next.Epoch++
 	case KindSuppress:
-		next.Format, next.Epoch = FormatVersion, e.Epoch+1
+		next.Format, next.Epoch = max(e.Format, rewriteFormat), e.Epoch+1
 	case KindRewrite, KindVoid:
-		next.Format, next.Revision = FormatVersion, e.Revision+1
+		next.Format, next.Revision = max(e.Format, rewriteFormat), e.Revision+1
 	case KindBatch, KindAccept:
 	}
 	return next
@@ -164,4 +166,9 @@ func (b *Batch) Records() (count, bytes int64) {
 		count, bytes = count+r.Records, bytes+r.Bytes
 	}
 	return count, bytes
+}
+
+// SameTopic compares ids only where both sides have one: a broker may gain them in an upgrade.
+func (s Stream) SameTopic(other Stream) bool {
+	return s.Cluster == other.Cluster && s.Topic == other.Topic && (s.TopicID == other.TopicID || s.TopicID == "" || other.TopicID == "")
 }

@@ -8,11 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"iter"
 	"log/slog"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"bronzed/internal/retry"
@@ -35,25 +31,6 @@ func New(main store.Store, source string) *Ledger {
 
 // Source names the source whose ledger this is.
 func (l *Ledger) Source() string { return l.source }
-
-// DataFolders returns the folders, of either store, that hold only published files.
-func (l *Ledger) DataFolders() []string {
-	return []string{"bronze/" + l.source + "/", "vault/" + l.source + "/", "quarantine/" + l.source + "/"}
-}
-
-// IsDataFile reports whether a file lies in one of those folders, as a damaged entry's may not.
-func (l *Ledger) IsDataFile(file File) bool {
-	holds := func(folder string) bool { return strings.HasPrefix(file.Key, folder) }
-	return fs.ValidPath(file.Key) && slices.ContainsFunc(l.DataFolders(), holds)
-}
-
-// ProbeKey returns the object, in either store, on which create-if-absent is tried.
-func (l *Ledger) ProbeKey() string { return "probe/" + l.source }
-
-// EntryKey returns where an entry is stored.
-func (l *Ledger) EntryKey(number int64) string {
-	return fmt.Sprintf("ledger/%s/entries/%012d.json", l.source, number)
-}
 
 // Entry reads one entry. If it is absent, the error wraps store.ErrNotFound.
 func (l *Ledger) Entry(ctx context.Context, number int64) (*Entry, error) {
@@ -108,6 +85,15 @@ func (l *Ledger) Last(ctx context.Context) (*Entry, error) {
 	return l.Entry(ctx, present)
 }
 
+// CheckOpened returns an error if no entry has been seen. It is for a command
+// that would otherwise find nothing wrong in a mistyped store.
+func (l *Ledger) CheckOpened() error {
+	if l.Seen().Number == 0 {
+		return fmt.Errorf("%s has no ledger for %s; check store.url", l.store, l.source)
+	}
+	return nil
+}
+
 // Append tries to make entry the next, and returns once its number is taken, by
 // it or by another's. An error other than a final one means that ctx ended, and
 // that the entry may yet land.
@@ -130,71 +116,6 @@ func (l *Ledger) Append(ctx context.Context, log *slog.Logger, entry *Entry) (wo
 		return nil
 	})
 	return won, err
-}
-
-// Entries yields the entries numbered from first to last.
-func (l *Ledger) Entries(ctx context.Context, first, last int64) iter.Seq2[*Entry, error] {
-	return func(yield func(*Entry, error) bool) {
-		for number := first; number <= last; number++ {
-			if entry, err := l.Entry(ctx, number); !yield(entry, err) {
-				return
-			}
-		}
-	}
-}
-
-// Events yields the entries up to last that are not batches, newest first.
-func (l *Ledger) Events(ctx context.Context, last *Entry) iter.Seq2[*Entry, error] {
-	return l.chain(ctx, last.latestEvent(), func(e *Entry) int64 { return e.LastEvent })
-}
-
-// OpenGaps counts the offsets that were lost since the last acceptance.
-func (l *Ledger) OpenGaps(ctx context.Context, last *Entry) (lost int64, err error) {
-	for event, err := range l.Events(ctx, last) {
-		if err != nil {
-			return 0, err
-		}
-		// A gap raises the epoch, and comes after a stream was opened.
-		if event.Kind == KindAccept || event.Epoch <= 1 {
-			break
-		}
-		for _, r := range event.Lost {
-			lost += r.End - r.Start
-		}
-	}
-	return lost, nil
-}
-
-func (l *Ledger) chain(ctx context.Context, newest int64, before func(*Entry) int64) iter.Seq2[*Entry, error] {
-	return func(yield func(*Entry, error) bool) {
-		for number := newest; number > 0; {
-			event, err := l.Entry(ctx, number)
-			if !yield(event, err) || err != nil {
-				return
-			}
-			number = before(event)
-		}
-	}
-}
-
-// Search returns the first entry after base, up to last, that meets a condition
-// which stays met once it is; or nil.
-func (l *Ledger) Search(ctx context.Context, base int64, last *Entry, met func(*Entry) bool) (*Entry, error) {
-	if last.Number <= base || !met(last) {
-		return nil, nil //nolint:nilnil // finding nothing is no error
-	}
-	for base+1 < last.Number {
-		middle, err := l.Entry(ctx, (base+last.Number)/2)
-		if err != nil {
-			return nil, err
-		}
-		if met(middle) {
-			last = middle
-		} else {
-			base = middle.Number
-		}
-	}
-	return last, nil
 }
 
 func createJSON(ctx context.Context, s store.Store, key string, value any) error {

@@ -9,6 +9,7 @@ import (
 	"bronzed/internal/ledger"
 	"bronzed/internal/retry"
 	"bronzed/internal/store"
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 )
 
@@ -42,7 +43,7 @@ func counted(s store.Store, calls map[string]int) store.Store {
 func TestLastFindsTheEndOfAnyLedgerInAFewDozenReads(t *testing.T) {
 	main := new(faulty.Memory)
 	writer, follower := ledger.New(main, "s"), ledger.New(main, "s")
-	for _, entries := range []int64{0, 1, 2, 3, 4, 7, 8, 9, 1023, 1024, 100_000} {
+	for _, entries := range []int64{0, 1, 2, 3, 4, 7, 8, 9, 1023, 1024, effort.Size[int64](100_000, 3_000)} {
 		grow(t, writer, entries)
 		calls := map[string]int{}
 		for _, reader := range []*ledger.Ledger{ledger.New(counted(main, calls), "s"), follower} {

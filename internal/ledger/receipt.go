@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"bronzed/internal/store"
@@ -24,10 +23,6 @@ type Load struct {
 	Rows  int64  `json:"rows"`
 	// Evidence is who said so: the pipe's report or history, or the table.
 	Evidence string `json:"evidence"`
-}
-
-func (l *Ledger) receiptKey(number int64) string {
-	return fmt.Sprintf("ledger/%s/receipts/%012d.json", l.source, number)
 }
 
 // WriteReceipt stores an entry's receipt, unless it has one.

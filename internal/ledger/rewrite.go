@@ -52,6 +52,8 @@ type Release struct {
 type Suppression struct {
 	// Marks are hashes of their ids and contact details, salted from the vault.
 	Marks []string `json:"marks"`
+	// Asked are the marks of what the people were named by, which tell a rerun from another erasure.
+	Asked []string `json:"asked,omitempty"`
 	// Events is true if those records must leave no bronze row either.
 	Events bool `json:"events,omitempty"`
 }
@@ -105,6 +107,3 @@ func (l *Ledger) UnfinishedErasures(ctx context.Context, last *Entry) (numbers [
 	}
 	return numbers, nil
 }
-
-// SaltKey returns where, in the vault, the salt of the suppressions' marks is.
-func (l *Ledger) SaltKey() string { return "salt/" + l.source }

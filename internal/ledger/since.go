@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"bronzed/internal/words"
 )
 
 // Since is where in the ledger to start reading. The zero value is its beginning.
@@ -28,10 +30,8 @@ func ParseSince(text string, now time.Time) (Since, error) {
 	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
 		return Since{Time: now.Add(-ago)}, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if moment, err := time.Parse(layout, text); err == nil {
-			return Since{Time: moment}, nil
-		}
+	if moment, ok := words.ParseTime(text); ok {
+		return Since{Time: moment}, nil
 	}
 	return Since{}, errors.New("give an entry's number (1200), a duration (90m, 36h, 7d) or a time (2026-03-04, 2026-03-04T10:00:00Z)")
 }

@@ -9,11 +9,11 @@ import (
 	"bronzed/internal/ledger"
 )
 
-// Loader is the seam to the warehouse. One goroutine at a time may use it.
+// Loader is the seam to the warehouse. Only Advance is limited to one goroutine at a time.
 type Loader interface {
 	// Kind names the loader in settings and receipts.
 	Kind() string
-	// Target is what a batch's entry says of where it goes. It may be nil. Any goroutine may ask.
+	// Target is what a batch's entry says of where it goes. It may be nil.
 	Target() *ledger.Target
 	// Advance does what is due for the published entries that have no receipt,
 	// and waits for no load. Other processes may be given the same entries.

@@ -145,38 +145,3 @@ func (p *pipe) refresh(ctx context.Context, files []*file) error {
 		return nil
 	})
 }
-
-// stage returns the files that it could upload.
-func (p *pipe) stage(ctx context.Context, files []*file) (staged []*file, failure error) {
-	for _, f := range files {
-		f.uploaded = true
-		err := p.withSQL(ctx, func(ctx context.Context, session *snowflake.Session) error {
-			return session.Put(ctx, p.Stores.For(f.InVault), f.Key, p.Stage, f.path)
-		})
-		if err == nil {
-			staged = append(staged, f)
-		} else if failure != nil {
-			break // one may be the file's own fault, but hardly two
-		}
-		failure = errors.Join(failure, err)
-	}
-	return staged, failure
-}
-
-// unstage deletes the copies that are done with, which a pipe never does.
-func (p *pipe) unstage(ctx context.Context) error {
-	for _, f := range slices.Concat(p.settledElsewhere, slices.DeleteFunc(slices.Clone(p.files), func(f *file) bool { return !f.isLoaded() })) {
-		if !f.staged {
-			continue
-		}
-		err := p.withSQL(ctx, func(ctx context.Context, session *snowflake.Session) error {
-			return session.Remove(ctx, p.Stage, f.path)
-		})
-		if err != nil {
-			return err
-		}
-		f.staged = false
-	}
-	p.settledElsewhere = nil
-	return nil
-}

@@ -24,7 +24,7 @@ type pipe struct {
 
 	described                                   *snowflake.Pipe // nil until it was seen to be fed rightly; it never loses a column
 	offerFreshPause, reportPause, offerOldPause rest
-	nextReoffer                                 time.Time
+	nextReoffer, nextTidying                    time.Time
 	reports                                     reports
 }
 
@@ -83,17 +83,19 @@ func (p *pipe) track(waiting []*ledger.Entry) {
 
 func (p *pipe) unloaded() []*file { return slices.DeleteFunc(slices.Clone(p.files), (*file).isLoaded) }
 
-// advance lets nothing that is old hold up a new file: that would soon be old too.
+// advance submits new files first, and each step backs off alone: a file that is
+// held up needs a look in its table, which wakes a warehouse.
 func (p *pipe) advance(ctx context.Context) error {
 	if len(p.files)+len(p.settledElsewhere) == 0 {
 		p.reports.mark = "" // it would be stale by the next file
-		return nil
+		return p.tidyStage(ctx)
 	}
 	return errors.Join(
 		p.offerFreshPause.try(p.Poll, p.SubmitWithin/8, func() error { return p.offerFresh(ctx) }),
 		// Reports come before the old files, as they are free, and may spare a look in the table.
 		p.reportPause.try(p.Poll, time.Minute, func() error { return errors.Join(p.followReport(ctx), p.scanHistory(ctx)) }),
-		p.offerOldPause.try(p.Poll, 5*time.Minute, func() error { return errors.Join(p.offerOld(ctx), p.unstage(ctx)) }))
+		p.offerOldPause.try(p.Poll, 5*time.Minute, func() error { return errors.Join(p.offerOld(ctx), p.unstage(ctx)) }),
+		p.tidyStage(ctx))
 }
 
 // rest is a pause after a failure, which doubles with each.

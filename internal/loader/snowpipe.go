@@ -27,6 +27,7 @@ type Config struct {
 	Login    snowflake.Login
 	Landings []warehouse.Landing
 	Stores   store.Pair // on disk, for KindPut
+	Ledger   *ledger.Ledger
 	Log      *slog.Logger
 	// A daemon may not change a table, and leaves these nil. Admin runs work in a
 	// session that may, and Forget deletes retired files' rows.

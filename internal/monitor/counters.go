@@ -6,6 +6,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
+	"bronzed/internal/reject"
 	"bronzed/schemas"
 )
 
@@ -41,6 +42,9 @@ func newCounters(registry prometheus.Registerer, lanes []schemas.Lane) counters 
 	}
 	for _, reason := range []batcher.SealReason{batcher.SealSize, batcher.SealCap, batcher.SealAge, batcher.SealRevoke, batcher.SealShutdown} {
 		c.batches.WithLabelValues(string(reason))
+	}
+	for _, reason := range reject.Reasons() {
+		c.quarantined.WithLabelValues(reason)
 	}
 	return c
 }

@@ -42,6 +42,7 @@ bronzed_file_size_bytes_sum{lane="main",source="notes"} 1.2e+08
 bronzed_batches_total{seal_reason="age",source="notes"} 0
 bronzed_batches_total{seal_reason="size",source="notes"} 1
 bronzed_quarantined_rows_total{reason="malformed_json",source="notes"} 1
+bronzed_quarantined_rows_total{reason="too_deep",source="notes"} 0
 bronzed_checked_rows_total{source="notes"} 1500
 bronzed_filled_rows_total{field="kind",source="notes"} 1200
 bronzed_known_value_rows_total{field="kind",source="notes",value="A"} 900

@@ -12,8 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"bronzed/internal/drift"
-	"bronzed/internal/status"
+	"bronzed/internal/words"
 )
 
 //go:embed page.html page.css page.js
@@ -21,12 +20,12 @@ var assets embed.FS
 
 var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
 	"count":   humanize.Comma,
-	"size":    size,
-	"span":    status.Span,
-	"since":   func(moment time.Time) string { return status.Span(time.Since(moment)) },
+	"size":    words.Bytes,
+	"span":    words.Span,
+	"since":   func(moment time.Time) string { return words.Span(time.Since(moment)) },
 	"share":   share,
 	"line":    line,
-	"percent": drift.Percent,
+	"percent": words.Percent,
 }).ParseFS(assets, "page.html"))
 
 func (m *Monitor) servePage(w http.ResponseWriter, r *http.Request) {
@@ -40,8 +39,6 @@ func (m *Monitor) servePage(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'")
 	_, _ = page.WriteTo(w) // the client has gone
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
 
 // share is a length for SVG, which needs no inline style.
 func share(part, whole int64) string {

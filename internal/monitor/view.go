@@ -15,6 +15,7 @@ import (
 	"bronzed/internal/drift"
 	"bronzed/internal/loader"
 	"bronzed/internal/status"
+	"bronzed/internal/words"
 )
 
 // view is what page.html shows.
@@ -100,15 +101,15 @@ func (m *Monitor) stages(reading ingest.Reading, backlog loader.Backlog) []stage
 	}
 	load := stage{Name: "Load", Figure: fmt.Sprint(backlog.Waiting + backlog.Overdue + backlog.Failed), Unit: "files waiting", Detail: "loader: " + m.cfg.Loader}
 	if !backlog.Oldest.IsZero() {
-		load.Detail += ", oldest " + status.Span(time.Since(backlog.Oldest))
+		load.Detail += ", oldest " + words.Span(time.Since(backlog.Oldest))
 	}
 	for _, s := range samples {
 		load.Trend = append(load.Trend, float64(s.unloaded))
 	}
 	return []stage{
 		flow("Consume", lately, func(s sample) int64 { return s.read },
-			size(int64(rate(samples, lately, func(s sample) int64 { return s.readBytes })))+"/s from Kafka"),
-		flow("Route and write", lately, func(s sample) int64 { return s.written }, size(held.bytes)+" in the spool"),
+			words.Bytes(int64(rate(samples, lately, func(s sample) int64 { return s.readBytes })))+"/s from Kafka"),
+		flow("Route and write", lately, func(s sample) int64 { return s.written }, words.Bytes(held.bytes)+" in the spool"),
 		// A batch comes all at once, so only a long average means anything.
 		flow("Publish", samplesKept, func(s sample) int64 { return s.published },
 			fmt.Sprintf("on average; %s in all", humanize.Comma(m.published.Load()))),

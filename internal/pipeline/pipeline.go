@@ -144,34 +144,6 @@ func (p *Pipeline) Wait() {
 	p.cfg.Meter.dropAll()
 }
 
-func (p *Pipeline) route(r *router.Router) error {
-	var decoder *registry.Decoder
-	if p.cfg.Registry != nil {
-		decoder = p.cfg.Registry.NewDecoder(p.cfg.Contract, r.Limits())
-	}
-	for {
-		s, _, err := receive(p.ctx, p.toRoute)
-		if err != nil {
-			return err
-		}
-		portions, err := p.decode(decoder, s)
-		if err != nil {
-			return err
-		}
-		for records := range portions {
-			for rows := range r.Route(records) {
-				if err := send(p.ctx, s.rows, rows); err != nil {
-					return err
-				}
-			}
-		}
-		if s.chunk.Routed != nil {
-			s.chunk.Routed()
-		}
-		close(s.rows)
-	}
-}
-
 func send[T any](ctx context.Context, to chan<- T, value T) error {
 	select {
 	case to <- value:

@@ -15,12 +15,6 @@ type sequencer struct {
 	aged <-chan time.Time
 }
 
-// shipment is a sealed batch, or word to pass on once all before it is shipped.
-type shipment struct {
-	batch   *batcher.Batch
-	shipped chan struct{}
-}
-
 func (p *Pipeline) sequence() (err error) {
 	q := sequencer{Pipeline: p}
 	for err == nil {
@@ -97,21 +91,17 @@ func (q *sequencer) seal(reason batcher.SealReason) error {
 	return nil
 }
 
-func (p *Pipeline) ship() error {
-	for {
-		next, _, err := receive(p.ctx, p.sealed)
-		if err != nil {
-			return err
-		}
-		if next.batch == nil {
-			close(next.shipped)
-			continue
-		}
-		err = p.cfg.Ship(p.ctx, next.batch)
-		next.batch.Close()
-		p.cfg.Meter.shipped()
-		if err != nil {
-			return err
+// awaitSchemas lets the open batch go on time, though the next chunk waits for the registry.
+func (q *sequencer) awaitSchemas(s *step) (err error) {
+	for s.hasSchemas != nil && err == nil {
+		select {
+		case <-s.hasSchemas:
+			return nil
+		case <-q.aged:
+			err = q.seal(batcher.SealAge)
+		case <-q.ctx.Done():
+			err = context.Cause(q.ctx)
 		}
 	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"bronzed/internal/jsonlines"
 	"bronzed/internal/registry"
 	"bronzed/router"
 	"bronzed/schemas"
@@ -33,12 +34,10 @@ func Records(c *schemas.Contract, file []byte, envelope router.Record) []router.
 	}
 
 	var records []router.Record
-	for line := range bytes.Lines(file) {
-		for message := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte("\r")) {
-			envelope.Offset, envelope.Value = envelope.Offset+1, message
-			if len(bytes.Trim(message, bom+" \t\x1a")) > 0 {
-				records = append(records, envelope)
-			}
+	for len(file) > 0 {
+		length, line, _ := jsonlines.Split(file, true) // never fails
+		if file, envelope.Offset, envelope.Value = file[length:], envelope.Offset+1, line; !jsonlines.IsBlank(line) {
+			records = append(records, envelope)
 		}
 	}
 	return records

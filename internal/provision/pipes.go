@@ -94,7 +94,7 @@ func (a Applier) renew(ctx context.Context, p *renewal) (done bool, err error) {
 func (a Applier) drainAndPause(ctx context.Context, p *renewal) error {
 	about := fmt.Sprintf("Pause %s once it has no file pending.", p.Pipe)
 	if p.pausedAt = time.Now(); a.DryRun {
-		a.say("-- %s For any MODIFIED_AFTER below, use the time of the pause.\n%s;\n", about, p.PausePipe(true))
+		a.say("-- %s For any MODIFIED_AFTER below, use the time of the pause.\n%s;\n", about, p.SetPipePaused(true))
 		return nil
 	}
 	a.say("%s", about)
@@ -120,10 +120,10 @@ func (a Applier) stepTowardPause(ctx context.Context, p *renewal) (still bool, e
 		return false, retry.Sleep(ctx, a.Poll)
 	case isRunning, isPaused && status.PendingFiles > 0:
 		// A file may slip in just before the pause, and then the pipe must run again.
-		_, err = a.Session.Query(ctx, p.PausePipe(isRunning))
+		_, err = a.Session.Query(ctx, p.SetPipePaused(isRunning))
 		return false, err
 	case !isPaused: // it has stalled, and cannot drain, but might run again by itself
-		if _, err := a.Session.Query(ctx, p.PausePipe(true)); err != nil {
+		if _, err := a.Session.Query(ctx, p.SetPipePaused(true)); err != nil {
 			return false, err
 		}
 	}
@@ -137,7 +137,7 @@ func (a Applier) resume(ctx context.Context, pipes []*renewal) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	for _, p := range pipes {
-		if _, failure := a.Session.Query(ctx, p.PausePipe(false)); failure != nil {
+		if _, failure := a.Session.Query(ctx, p.SetPipePaused(false)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s may be paused or absent until then: %w", p.Pipe, failure))
 		}
 	}

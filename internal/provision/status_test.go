@@ -56,7 +56,7 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 		"STREAMS": {row(w.Streams[0], "stale", "true"), row(w.Streams[1], "stale_after", in(time.Hour)), row(w.Streams[2], "stale_after", in(300*time.Hour))},
 		"SHOW TASKS": {
 			row(w.Tasks[0], "state", "suspended"), row(w.Tasks[1], "state", "started"), row(w.Tasks[2], "state", "started"),
-			row(w.Finalizer, "state", "started"),
+			row(w.Unlogged[0], "state", "started"),
 		},
 		"TASK_HISTORY": {{"state": "FAILED"}},
 		"RUN_LOG":      {{"task_name": w.Tasks[1].Object, "state": "FAILED"}, {"task_name": w.Tasks[2].Object, "state": "SUCCEEDED"}},
@@ -75,7 +75,7 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 	for name, want := range map[string]string{
 		"RAW.SPE.MARKETING_SPEND_PIPE": OK, "SILVER.SECURE.FAN_INTERACTIONS_STREAM_VAULT_PIPE": "stopped_missing_table",
 		w.Streams[0].String(): "stale", w.Streams[1].String(): "going stale", w.Streams[2].String(): OK, w.Streams[3].String(): "absent",
-		w.Tasks[0].String(): "suspended", w.Tasks[1].String(): "failed", w.Tasks[2].String(): OK, w.Finalizer.String(): "failed",
+		w.Tasks[0].String(): "suspended", w.Tasks[1].String(): "failed", w.Tasks[2].String(): OK, w.Unlogged[0].String(): "failed",
 		dynamic[0].String(): OK, dynamic[1].String(): "late", dynamic[2].String(): "not incremental", dynamic[3].String(): "suspended",
 		"GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE": "unknown", "clean": OK, "dirty": "failing", "negative_sales": Noted,
 	} {

@@ -83,8 +83,8 @@ func (r Reader) each(ctx context.Context, q Query, yield func(Row, error) bool) 
 	if err != nil {
 		return err
 	}
-	if last.Number == 0 {
-		return fmt.Errorf("%s has no ledger for %s; check store.url", r.Stores.Main, r.Ledger.Source())
+	if err := r.Ledger.CheckOpened(); err != nil {
+		return err
 	}
 	for number := last.Number; number > 0 && ctx.Err() == nil; number-- {
 		entry, err := r.Ledger.Entry(ctx, number)
@@ -122,13 +122,7 @@ func (q Query) chooses(row Row) bool {
 }
 
 func (r Reader) eachInFile(ctx context.Context, q Query, file ledger.Held, yield func(Row, error) bool) error {
-	opened, err := readback.Open(ctx, r.Stores, file.File, r.ScratchDir)
-	if errors.Is(err, store.ErrNotFound) {
-		if settled, err := r.Ledger.HasReceipt(ctx, file.Writer.Number); err != nil || !settled {
-			return err // not published yet
-		}
-		opened, err = readback.Open(ctx, r.Stores, file.File, r.ScratchDir)
-	}
+	opened, err := readback.OpenHeld(ctx, r.Stores, r.Ledger, file, r.ScratchDir)
 	if err != nil {
 		return err
 	}

@@ -38,3 +38,8 @@ func Summarise(rows iter.Seq2[Row, error]) ([]Group, error) {
 	})
 	return groups, nil
 }
+
+// Summary is the quarantine by reason and field.
+type Summary struct {
+	Groups []Group `json:"groups"`
+}

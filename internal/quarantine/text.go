@@ -3,31 +3,24 @@ package quarantine
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"strconv"
 	"strings"
-	"text/tabwriter"
-	"unicode"
-	"unicode/utf8"
+
+	"bronzed/internal/words"
 )
 
-// PrintGroups writes a summary as a table.
-func PrintGroups(to io.Writer, groups []Group) error {
-	if len(groups) == 0 {
-		_, err := fmt.Fprintln(to, "No row is in quarantine.")
-		return err
+func (s Summary) String() string {
+	if len(s.Groups) == 0 {
+		return "No row is in quarantine.\n"
 	}
-	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "REASON\tFIELD\tROWS\tLAST SEEN\tAT PARTITION:OFFSET")
-	for _, g := range groups {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n",
-			g.Reason, cmp.Or(g.Field, "-"), g.Rows, toSeconds(g.LastSeen), strings.Trim(fmt.Sprint(g.Positions), "[]"))
+	rows := [][]string{{"REASON", "FIELD", "ROWS", "LAST SEEN", "AT PARTITION:OFFSET"}}
+	for _, g := range s.Groups {
+		rows = append(rows, []string{g.Reason, cmp.Or(g.Field, "-"), fmt.Sprint(g.Rows), toSeconds(g.LastSeen), strings.Trim(fmt.Sprint(g.Positions), "[]")})
 	}
-	return table.Flush()
+	return words.Table(rows)
 }
 
-// PrintRow writes a row as a paragraph.
-func PrintRow(to io.Writer, row Row) error {
+// Paragraph is the row for a person.
+func (row Row) Paragraph() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s row %d of stream %s, ingested %s\n  %s: %s\n",
 		row.Position, row.Row, row.Stream, toSeconds(row.Ingested), row.Reason, row.Detail)
@@ -45,8 +38,7 @@ func PrintRow(to io.Writer, row Row) error {
 		part("header", c.CSVHeader)
 		part("payload", c.Payload)
 	}
-	_, err := fmt.Fprintln(to, text.String())
-	return err
+	return text.String() + "\n"
 }
 
 func toSeconds(instant string) string {
@@ -61,8 +53,5 @@ func printable(value []byte) string {
 	if len(value) > limit {
 		rest = fmt.Sprintf(" and %d more bytes, which --json has", len(value)-limit)
 	}
-	if !utf8.ValidString(shown) || strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		shown = strconv.Quote(shown)
-	}
-	return shown + rest
+	return words.Printable(shown) + rest
 }

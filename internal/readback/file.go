@@ -14,7 +14,7 @@ import (
 	"github.com/xitongsys/parquet-go/source"
 
 	"bronzed/internal/ledger"
-	"bronzed/internal/spill"
+	"bronzed/internal/scratch"
 	"bronzed/internal/store"
 )
 
@@ -40,7 +40,7 @@ func Open(ctx context.Context, stores store.Pair, file ledger.File, scratchDir s
 	local, onDisk := content.(*os.File)
 	if !onDisk {
 		defer content.Close()
-		if local, err = spill.Scratch(scratchDir); err != nil {
+		if local, err = scratch.Create(scratchDir); err != nil {
 			return nil, err
 		}
 		to = io.MultiWriter(sum, local)
@@ -57,6 +57,18 @@ func Open(ctx context.Context, stores store.Pair, file ledger.File, scratchDir s
 		return nil, errors.Join(err, local.Close())
 	}
 	return &File{key: file.Key, size: size, local: local}, nil
+}
+
+// OpenHeld also finds a file that is committed and not published yet.
+func OpenHeld(ctx context.Context, stores store.Pair, l *ledger.Ledger, held ledger.Held, scratchDir string) (f *File, err error) {
+	waiting := held.File
+	waiting.Key = l.PendingKey(held.Writer.ID, held.File)
+	for _, place := range []ledger.File{held.File, waiting, held.File} { // it may move meanwhile
+		if f, err = Open(ctx, stores, place, scratchDir); !errors.Is(err, store.ErrNotFound) {
+			break
+		}
+	}
+	return f, err
 }
 
 // Content returns the verified bytes, for another reader.

@@ -1,5 +1,5 @@
 // Package registry turns messages in Confluent's wire format into JSON, with
-// the schemas of a Schema Registry, so that the router need know of neither.
+// the schemas of a Schema Registry, ahead of the router, which does no I/O.
 package registry
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"bronzed/internal/registry/internal/transcode"
+	"bronzed/internal/reject"
 	"bronzed/internal/retry"
 	"bronzed/router"
 )
@@ -89,7 +90,7 @@ func (c *Client) lookUp(ctx context.Context, id schemaID) (answer, error) {
 func (c *Client) ask(ctx context.Context, id schemaID) (answer, error) {
 	schema, err := c.schemaOf(ctx, id)
 	if says(err, sr.ErrSchemaNotFound) {
-		return answer{fault: &router.Decoded{Reason: unknownSchema, Detail: fmt.Sprintf("the registry has no schema %s", id)}}, nil
+		return answer{fault: &router.Decoded{Reason: reject.UnknownSchema, Detail: fmt.Sprintf("the registry has no schema %s", id)}}, nil
 	} else if err != nil {
 		return answer{}, fmt.Errorf("schema %s: %w", id, explain(err))
 	}
@@ -132,7 +133,7 @@ func (c *Client) schemaOf(ctx context.Context, id schemaID) (schema sr.Schema, e
 // unusable quarantines: a schema never changes, so to wait would stop the source for good.
 func (c *Client) unusable(id schemaID, cause error) answer {
 	c.cfg.Log.Warn("a schema cannot be used; its messages are quarantined", "schema", id.String(), "error", fmt.Sprintf("%.500s", cause))
-	return answer{fault: &router.Decoded{Reason: unusableSchema, Detail: fmt.Sprintf("schema %s does not compile, or a reference of it is gone; the log says which", id)}}
+	return answer{fault: &router.Decoded{Reason: reject.UnusableSchema, Detail: fmt.Sprintf("schema %s does not compile, or a reference of it is gone; the log says which", id)}}
 }
 
 // says reports whether the registry itself gave that answer, and not something on the way to it.

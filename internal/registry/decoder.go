@@ -11,17 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"bronzed/internal/registry/internal/transcode"
+	"bronzed/internal/reject"
 	"bronzed/router"
 	"bronzed/schemas"
-)
-
-// Reasons for quarantine. The last two are the router's too.
-const (
-	unknownSchema  = "unknown_schema"
-	unusableSchema = "unusable_schema"
-	undecodable    = "undecodable"
-	tooLarge       = "too_large"
-	tooDeep        = "too_deep"
 )
 
 // About how much JSON is made before it is routed. A few bytes can stand for a great deal.
@@ -123,7 +115,7 @@ func (d *Decoder) fetch(ctx context.Context, records []router.Record) error {
 	return err
 }
 
-var noID = &router.Decoded{Reason: undecodable, Detail: "the message starts as the wire format does, or has its header, but has no valid schema id"}
+var noID = &router.Decoded{Reason: reject.Undecodable, Detail: "the message starts as the wire format does, or has its header, but has no valid schema id"}
 
 func (d *Decoder) decode(r *router.Record) {
 	f, how := d.frameOf(r)
@@ -154,11 +146,11 @@ func (d *Decoder) decode(r *router.Record) {
 }
 
 func faultOf(id schemaID, err error) *router.Decoded {
-	reason := undecodable
+	reason := reject.Undecodable
 	if errors.Is(err, transcode.ErrTooLarge) {
-		reason = tooLarge
+		reason = reject.TooLarge
 	} else if errors.Is(err, transcode.ErrTooDeep) {
-		reason = tooDeep
+		reason = reject.TooDeep
 	}
 	return &router.Decoded{Reason: reason, Detail: fmt.Sprintf("the message does not decode with schema %s: %v", id, err)}
 }

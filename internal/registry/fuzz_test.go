@@ -17,6 +17,7 @@ import (
 
 	"bronzed/router"
 	"bronzed/test/confluent"
+	"bronzed/test/effort"
 )
 
 // These have the types whose JSON the libraries agree with.
@@ -69,7 +70,7 @@ func TestDamagedMessages(t *testing.T) {
 	seeds, check := decoderCheck(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	for which, seed := range seeds {
-		for range 5000 {
+		for range effort.Size(5000, 1000) {
 			body := slices.Clone(seed[5:])
 			for range 1 + random.IntN(3) {
 				body[random.IntN(len(body))] = byte(random.IntN(1 << (1 + random.IntN(8))))

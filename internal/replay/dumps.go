@@ -13,6 +13,7 @@ import (
 	"iter"
 	"os"
 
+	"bronzed/internal/jsonlines"
 	"bronzed/router"
 	"bronzed/schemas"
 )
@@ -33,11 +34,11 @@ type dump struct {
 	// onRead is told how much of the file has been read, and may stop that.
 	onRead func(bytes int64) error
 
-	stream   string
-	end      int64 // of the offsets; 0 if there is no record
-	isLines  bool
-	pieces   []piece
-	evidence *router.DumpStyles // nil for a file of one piece
+	stream  string
+	end     int64 // of the offsets; 0 if there is no record
+	isLines bool
+	pieces  []piece
+	styles  *router.DumpStyles // nil for a file of one piece
 }
 
 type piece struct {
@@ -117,8 +118,9 @@ func (d *dump) lines(content io.Reader) iter.Seq2[router.Record, error] {
 	return func(yield func(router.Record, error) bool) {
 		scanner, record := bufio.NewScanner(content), d.envelope
 		scanner.Buffer(nil, d.maxLine)
+		scanner.Split(jsonlines.Split)
 		for record.Offset = 1; scanner.Scan(); record.Offset++ {
-			if record.Value = bytes.Clone(scanner.Bytes()); len(bytes.TrimSpace(record.Value)) > 0 && !yield(record, nil) {
+			if record.Value = bytes.Clone(scanner.Bytes()); !jsonlines.IsBlank(record.Value) && !yield(record, nil) {
 				return
 			}
 		}
@@ -132,7 +134,7 @@ func (d *dump) lines(content io.Reader) iter.Seq2[router.Record, error] {
 
 // surveyPieces cuts between rows, and weighs how each column is written over the whole file.
 func (d *dump) surveyPieces(content *bufio.Reader, r *router.Router) error {
-	evidence, record := new(router.DumpStyles), d.envelope
+	styles, record := new(router.DumpStyles), d.envelope
 	for next, isLast := (piece{}), false; !isLast; {
 		rest, err := content.Peek(pieceBytes + lookaheadBytes)
 		if isLast = errors.Is(err, io.EOF); err != nil && !isLast {
@@ -147,10 +149,10 @@ func (d *dump) surveyPieces(content *bufio.Reader, r *router.Router) error {
 			record.Value, this.size = record.Value[:at], at-len(this.preamble)
 		}
 		if !isLast || len(d.pieces) > 0 {
-			if err := r.LearnStyles(record, evidence); err != nil {
+			if err := r.LearnStyles(record, styles); err != nil {
 				return fmt.Errorf("from byte %d: %w", d.end, err)
 			}
-			d.evidence = evidence
+			d.styles = styles
 		}
 		d.pieces, d.end = append(d.pieces, this), d.end+int64(this.size)
 		if _, err := content.Discard(this.size); err != nil {
@@ -183,7 +185,7 @@ func (d *dump) records(from int64) iter.Seq2[router.Record, error] {
 func (d *dump) cut(content io.Reader, from int64) iter.Seq2[router.Record, error] {
 	return func(yield func(router.Record, error) bool) {
 		record := d.envelope
-		record.Styles = d.evidence
+		record.Styles = d.styles
 		for _, p := range d.pieces {
 			record.Value = append(bytes.Clone(p.preamble), make([]byte, p.size)...)
 			_, err := io.ReadFull(content, record.Value[len(p.preamble):])

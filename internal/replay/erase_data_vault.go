@@ -2,10 +2,7 @@ package replay
 
 import (
 	"context"
-	"errors"
-	"slices"
 
-	"bronzed/internal/ledger"
 	"bronzed/internal/snowflake"
 )
 
@@ -25,10 +22,6 @@ func (e *eraser) eraseInDataVault(ctx context.Context, session *snowflake.Sessio
 	} else if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(e.Shipper.Unsettled(), func(entry *ledger.Entry) bool { return entry.Rewrite != nil }) {
-		return errors.New("their rows have yet to leave the bronze table, from which the Data Vault would load them again; " +
-			"run this again, with a loader.wait above 0")
-	}
 	if !e.events {
 		people.IDs = nil
 	}
@@ -42,22 +35,4 @@ func (e *eraser) eraseInDataVault(ctx context.Context, session *snowflake.Sessio
 		return err
 	}
 	return session.Transact(ctx, env.DeleteHistoryOf(people)...)
-}
-
-// historyMarks returns those of this erasure and of any that were cut short, if they take events. Only marks
-// find a fan whose rows have gone, or whose id became a token after the hub had it.
-func (e *eraser) historyMarks(ctx context.Context) (map[string]bool, error) {
-	marks := map[string]bool{}
-	for _, number := range append(e.inherited, e.Entry) {
-		entry, err := e.Ledger.Entry(ctx, number)
-		if err != nil {
-			return nil, err
-		}
-		for _, mark := range entry.Suppression.Marks {
-			if entry.Suppression.Events {
-				marks[mark] = true
-			}
-		}
-	}
-	return marks, nil
 }

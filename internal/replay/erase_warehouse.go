@@ -3,8 +3,10 @@ package replay
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 
+	"bronzed/internal/ledger"
 	"bronzed/internal/snowflake"
 )
 
@@ -44,6 +46,10 @@ func (e *eraser) countInWarehouse(ctx context.Context) error {
 func (e *eraser) eraseInWarehouse(ctx context.Context) error {
 	if e.Warehouse == nil {
 		return nil
+	}
+	if slices.ContainsFunc(e.Shipper.Unsettled(), func(entry *ledger.Entry) bool { return entry.Rewrite != nil }) {
+		return errors.New("their rows have yet to leave Snowflake's landing tables, from which the models would load them again; " +
+			"run this again, with a loader.wait above 0")
 	}
 	suppression, err := e.Ledger.Entry(ctx, e.Entry)
 	if err != nil {

@@ -8,8 +8,6 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
-	"bronzed/internal/retry"
-	"bronzed/internal/ship"
 )
 
 // batchesAnExpiry keeps an entry to some hundred kilobytes.
@@ -41,12 +39,7 @@ func (c Config) Expire(ctx context.Context, before time.Time, confirm func(Chang
 	err = j.change(ctx, func() error {
 		for some := range slices.Chunk(origins, batchesAnExpiry) {
 			j.Progress("expiring", int64(j.changes.Batches), int64(len(origins)))
-			var contention retry.Pause
-			err := j.expire(ctx, some)
-			for errors.Is(err, ship.ErrOvertaken) && contention.Wait(ctx) == nil {
-				err = j.expire(ctx, some)
-			}
-			if err != nil {
+			if err := untilNotOvertaken(ctx, func() error { return j.expire(ctx, some) }); err != nil {
 				return err
 			}
 		}

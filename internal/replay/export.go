@@ -23,11 +23,15 @@ type ExportedRow struct {
 	Lane      string          `json:"lane"`
 	Sent      time.Time       `json:"timestamp,omitzero"`
 	Key       string          `json:"key,omitempty"`
+	KeyBytes  []byte          `json:"key_base64,omitempty"` // in place of a Key that is no text
 	Headers   json.RawMessage `json:"headers,omitempty"`
 	Record    json.RawMessage `json:"record,omitempty"`
 	// A quarantined row has one of these in place of Record. It may be about other people too.
 	Text  string `json:"quarantined_text,omitempty"`
 	Bytes []byte `json:"quarantined_base64,omitempty"`
+	// A quarantined row of a dump has its header too.
+	HeaderText  string `json:"csv_header,omitempty"`
+	HeaderBytes []byte `json:"csv_header_base64,omitempty"`
 }
 
 // Export gives out every stored row of the people, as Erase defines them.
@@ -68,20 +72,26 @@ func giveRow(origin *ledger.Entry, row *restore.Row, give func(ExportedRow) erro
 	if row.Vault.Exists() {
 		envelope = row.Vault
 	}
-	held := ExportedRow{
+	exported := ExportedRow{
 		Partition: row.Partition, Offset: row.Offset, Row: row.Row, Lane: row.File().Lane,
-		Sent: row.Sent(), Key: string(envelope.Get(schemas.KeyColumn)), Headers: envelope.Get(schemas.HeadersColumn),
+		Sent: row.Sent(), Headers: envelope.Get(schemas.HeadersColumn),
 	}
-	held.Stream, _ = origin.RowStream()
+	exported.Stream, _ = origin.RowStream()
 	object, err := row.Object()
 	if err != nil {
 		return err
 	}
-	held.Record = bytes.TrimPrefix(object, []byte("\ufeff"))
-	if payload := row.Get(schemas.PayloadColumn); utf8.Valid(payload) {
-		held.Text = string(payload)
-	} else {
-		held.Bytes = payload
+	exported.Record = bytes.TrimPrefix(object, []byte("\ufeff"))
+	exported.Key, exported.KeyBytes = textOrBytes(envelope.Get(schemas.KeyColumn))
+	exported.Text, exported.Bytes = textOrBytes(row.Get(schemas.PayloadColumn))
+	exported.HeaderText, exported.HeaderBytes = textOrBytes(row.Get(schemas.CSVHeaderColumn))
+	return give(exported)
+}
+
+// textOrBytes keeps what is not UTF-8 out of a JSON string, which would spoil it.
+func textOrBytes(value []byte) (string, []byte) {
+	if utf8.Valid(value) {
+		return string(value), nil
 	}
-	return give(held)
+	return "", value
 }

@@ -11,8 +11,6 @@ import (
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
 	"bronzed/internal/pipeline"
-	"bronzed/internal/retry"
-	"bronzed/internal/ship"
 	"bronzed/router"
 )
 
@@ -101,11 +99,7 @@ func (i *importer) run(ctx context.Context, input Input, envelope router.Record,
 	}
 	i.Stream, stage = i.dump.stream, "importing "+i.Name
 
-	var contention retry.Pause
-	for err = i.land(ctx, surveyed); errors.Is(err, ship.ErrOvertaken) && contention.Wait(ctx) == nil; {
-		err = i.land(ctx, surveyed)
-	}
-	return err
+	return untilNotOvertaken(ctx, func() error { return i.land(ctx, surveyed) })
 }
 
 // withoutPath keeps a name, which may be personal, out of an error.

@@ -75,8 +75,8 @@ func (c Config) newJob(ctx context.Context) (j *job, err error) {
 // newJobOnLedger is newJob for what makes no sense without a ledger.
 func (c Config) newJobOnLedger(ctx context.Context) (*job, error) {
 	j, err := c.newJob(ctx)
-	if err == nil && j.view.Last().Number == 0 {
-		err = fmt.Errorf("%s has no ledger for %s; check store.url", c.Stores.Main, c.Ledger.Source())
+	if err == nil {
+		err = c.Ledger.CheckOpened()
 	}
 	return j, err
 }
@@ -140,14 +140,9 @@ func (j *job) patience() time.Duration { return max(j.LoadPatience, time.Minute)
 // checkTarget compares the settings with the latest batch's. A rewrite under
 // others would leave that warehouse with the old rows, and without the new.
 func (j *job) checkTarget(ctx context.Context) (mismatch, err error) {
-	entry := j.view.Last()
-	for entry.Batch == nil && entry.Number > 1 {
-		if entry, err = j.Ledger.Entry(ctx, entry.Number-1); err != nil {
-			return nil, err
-		}
-	}
-	if entry.Batch == nil {
-		return nil, nil
+	entry, err := j.Ledger.LatestWithFiles(ctx, j.view.Last())
+	if err != nil || entry.Batch == nil {
+		return nil, err
 	}
 	return j.Shipper.CheckTarget(entry), nil
 }

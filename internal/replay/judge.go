@@ -13,7 +13,7 @@ type judge []*router.ErasureMatcher
 // judge matches the people as far as the search knows them, whenever their records were sent.
 func (s *search) judge(events bool) judge {
 	list := router.NewErasureList(s.salt)
-	list.Add(s.marks(), router.Always, events)
+	list.AddForAllTime(s.marks(), events)
 	return judge{router.NewErasureMatcher(s.Contract, list)}
 }
 
@@ -22,7 +22,8 @@ func (j judge) of(row *restore.Row, seen sighting) (all router.Erasure) {
 		var e router.Erasure
 		switch {
 		case row.File().IsQuarantine():
-			e = m.JudgeQuarantined(row.Sent(), row.Get(schemas.PayloadColumn), row.Get(schemas.CSVHeaderColumn), row.Get(schemas.KeyColumn), row.Get(schemas.HeadersColumn))
+			stored := router.StoredRow{Payload: row.Get(schemas.PayloadColumn), CSVHeader: row.Get(schemas.CSVHeaderColumn), CSVDialect: row.Get(schemas.CSVDialectColumn)}
+			e = m.JudgeQuarantined(row.Sent(), stored, row.Get(schemas.KeyColumn), row.Get(schemas.HeadersColumn))
 		case seen.id != nil:
 			e = m.Judge(row.Sent(), m.IDMark(seen.id), m.IDMark(seen.sentID))
 		default:

@@ -21,6 +21,7 @@ type People struct {
 type search struct {
 	*job
 	salt    []byte
+	asked   []string // the marks of what the people were named by
 	marker  *router.ErasureMatcher
 	ids     map[string]string   // as bronze has them, by mark
 	byMark  map[string]*contact // a value's mark, and those of its tokens
@@ -53,6 +54,7 @@ func (j *job) newSearch(people People, salt []byte) (*search, error) {
 			id = strings.ToUpper(id)
 		}
 		stored := r.Tokenise(id, field.PII)
+		s.asked = append(s.asked, s.marker.IDMark([]byte(id)))
 		s.ids[s.marker.IDMark([]byte(id))], s.ids[s.marker.IDMark([]byte(stored))] = stored, stored
 	}
 	for _, email := range people.Emails {
@@ -60,7 +62,7 @@ func (j *job) newSearch(people People, salt []byte) (*search, error) {
 		if c == nil {
 			return nil, errors.New("one of the addresses is none: it needs an @, with something on each side")
 		}
-		c.named = true
+		c.named, s.asked = true, append(s.asked, s.marker.ContactMark(schemas.PIIEmail, []byte(email)))
 	}
 	return s, nil
 }
@@ -137,7 +139,8 @@ func (s *search) learn(seen sighting) {
 	}
 }
 
-// A guest may be the person with another address or two. More are strangers, who all gave a made-up value.
+// A contact that guests give beside more unknown ones than this is taken for a
+// placeholder that strangers share, and is not erased. Fewer may be the person's own.
 const mostUnknownPartners = 2
 
 // others counts the fans who have the contact too, and are not meant.

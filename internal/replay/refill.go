@@ -48,7 +48,7 @@ func (c Config) Refill(ctx context.Context, choice Choice) (Refill, error) {
 	if r.hasOwnPipes {
 		err = j.change(ctx, work)
 	} else {
-		err = work() // a receipt from here would keep a batch from the daemon's environment
+		err = work() // Not through change, which writes receipts: the daemon would then never load those batches into its own environment.
 	}
 	return r.Refill, err
 }

@@ -12,6 +12,7 @@ import (
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
 	"bronzed/internal/pipeline"
+	"bronzed/internal/reject"
 	"bronzed/router"
 	"bronzed/schemas"
 )
@@ -65,7 +66,7 @@ func (c Config) routeAgain(ctx context.Context, stage string, choice Choice, try
 
 func (a *attempt) reroute(ctx context.Context) error {
 	return a.route(ctx, a.Files, func(ctx context.Context, batch *batcher.Batch) error {
-		if lost := batch.Quarantined[router.ErasedReason] - a.Quarantined()[router.ErasedReason]; lost > 0 && !a.Allow.Erasing {
+		if lost := batch.Quarantined[reject.Erased] - a.Quarantined()[reject.Erased]; lost > 0 && !a.Allow.Erasing {
 			return fmt.Errorf("under this contract, an earlier erasure covers %d more of its rows, which would be lost for good. "+
 				"That happens to rows that fail it and name an erased person. Mend the contract, or give --allow-erasing", lost)
 		}

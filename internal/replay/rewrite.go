@@ -49,10 +49,22 @@ type attempt struct {
 // errUnchanged ends an attempt that finds nothing to do.
 var errUnchanged = errors.New("unchanged")
 
-// rewrite tries until no other rewrite and no new epoch comes between its reading and its commit.
-func (j *job) rewrite(ctx context.Context, origin *ledger.Entry, try func(*attempt) error) error {
+// untilNotOvertaken tries until no other rewrite and no new epoch comes between a reading and its commit.
+func untilNotOvertaken(ctx context.Context, try func() error) error {
 	var contention retry.Pause
 	for {
+		if err := try(); !errors.Is(err, ship.ErrOvertaken) {
+			return err
+		}
+		if err := contention.Wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// rewrite gives try a batch's present files, for as long as it is overtaken.
+func (j *job) rewrite(ctx context.Context, origin *ledger.Entry, try func(*attempt) error) error {
+	return untilNotOvertaken(ctx, func() error {
 		noted, err := j.view.Update(ctx)
 		if err != nil {
 			return err
@@ -61,17 +73,15 @@ func (j *job) rewrite(ctx context.Context, origin *ledger.Entry, try func(*attem
 		if a := (&attempt{job: j, Holding: j.view.Holding(origin, noted.Number), noted: noted}); len(a.Files) > 0 {
 			err = try(a)
 		}
-		if errors.Is(err, errUnchanged) {
+		switch {
+		case errors.Is(err, errUnchanged):
 			j.changes.Unchanged++
 			return nil
+		case j.wasRetired(ctx, noted, err):
+			return ship.ErrOvertaken
 		}
-		if !errors.Is(err, ship.ErrOvertaken) && !j.wasRetired(ctx, noted, err) {
-			return err
-		}
-		if err := contention.Wait(ctx); err != nil {
-			return err
-		}
-	}
+		return err
+	})
 }
 
 // wasRetired reports whether a file may be missing only because another rewrite has got in.
@@ -83,7 +93,7 @@ func (j *job) wasRetired(ctx context.Context, noted *ledger.Entry, err error) bo
 	return err == nil && last.Revision > noted.Revision
 }
 
-// read gives look a batch's files, and others if a rewrite takes one of those away.
+// read calls look with a batch's present files, and again if another rewrite has retired one meanwhile.
 func (j *job) read(ctx context.Context, origin *ledger.Entry, look func(ledger.Holding) error) error {
 	for {
 		noted := j.view.Last()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"bronzed/internal/ledger"
 	"bronzed/internal/restore"
@@ -81,4 +82,18 @@ func (s *search) pass(ctx context.Context, first, last int64, judgeFor func(ledg
 			return nil
 		})
 	})
+}
+
+func (s *search) eachMatch(ctx context.Context, stage string, visit func(origin *ledger.Entry) error) error {
+	for i, number := range slices.Sorted(maps.Keys(s.matches)) {
+		s.Progress(stage, int64(i), int64(len(s.matches)))
+		origin, err := s.Ledger.Entry(ctx, number)
+		if err == nil {
+			err = visit(origin)
+		}
+		if err != nil {
+			return fmt.Errorf("entry %d: %w", number, err)
+		}
+	}
+	return nil
 }

@@ -42,18 +42,11 @@ type File struct {
 
 // Open also finds a file that is committed and not published yet.
 func (r Reader) Open(ctx context.Context, held ledger.Held) (*File, error) {
-	waiting := held.File
-	waiting.Key = r.Ledger.PendingKey(held.Writer.ID, held.File)
-	f := &File{key: held.Key}
-	var err error
-	for _, place := range []ledger.File{held.File, waiting, held.File} { // it may move meanwhile
-		if f.verified, err = readback.Open(ctx, r.Stores, place, r.ScratchDir); !errors.Is(err, store.ErrNotFound) {
-			break
-		}
-	}
+	verified, err := readback.OpenHeld(ctx, r.Stores, r.Ledger, held, r.ScratchDir)
 	if err != nil {
 		return nil, err
 	}
+	f := &File{key: held.Key, verified: verified}
 	if err = f.guard(func() error { return f.readFooter(held.File) }); err == nil && r.Check != nil {
 		err = r.Check(f.Lane)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"bronzed/internal/ledger"
+	"bronzed/internal/reject"
 	"bronzed/router"
 	"bronzed/schemas"
 )
@@ -68,17 +69,26 @@ type message struct {
 	router.Record
 	contract    *schemas.Contract
 	rows        []router.StoredRow
-	envelopeHas int // 0 for none, 1 for bronze's, 2 for the one that was sent
+	envelopeHas envelopeQuality
 }
+
+// envelopeQuality ranks the keys and headers that a record's rows have kept.
+type envelopeQuality int
+
+const (
+	noEnvelope envelopeQuality = iota
+	tokenisedEnvelope
+	originalEnvelope
+)
 
 func (m *message) add(row *Row) (err error) {
 	m.Partition, m.Offset = row.Partition, row.Offset
-	stored, envelope, quality := router.StoredRow{Number: int(row.Row)}, row.Cells, 1
+	stored, envelope, quality := router.StoredRow{Number: int(row.Row)}, row.Cells, tokenisedEnvelope
 	if row.File().IsQuarantine() {
 		stored.Reason, stored.Field, stored.Detail = string(row.Get(schemas.ReasonColumn)), string(row.Get(schemas.FieldColumn)), string(row.Get(schemas.DetailColumn))
 		stored.Payload, stored.CSVHeader, stored.CSVDialect = row.Get(schemas.PayloadColumn), row.Get(schemas.CSVHeaderColumn), row.Get(schemas.CSVDialectColumn)
-		if quality = 2; stored.Reason == router.ErasedReason {
-			quality = 0
+		if quality = originalEnvelope; stored.Reason == reject.Erased {
+			quality = noEnvelope
 		}
 	} else {
 		if stored.Object, err = row.Object(); err != nil {
@@ -86,7 +96,7 @@ func (m *message) add(row *Row) (err error) {
 		}
 		stored.Typed = m.typed(row)
 		if row.Vault.Exists() {
-			envelope, quality = row.Vault, 2
+			envelope, quality = row.Vault, originalEnvelope
 		}
 	}
 	if m.rows = append(m.rows, stored); quality > m.envelopeHas {
@@ -112,7 +122,7 @@ func (m *message) finish() router.Record {
 	switch isAlone := len(m.rows) == 1 && first.Number == 0; {
 	case isAlone && first.Reason == "" && (m.contract.Format != schemas.FormatCSV || !router.IsDumpRow(first.Object)):
 		record.Value = first.Object
-	case isAlone && first.Reason != "" && first.Reason != router.ErasedReason && first.CSVDialect == nil:
+	case isAlone && first.Reason != "" && first.Reason != reject.Erased && first.CSVDialect == nil:
 		record.Value = first.Payload
 	default:
 		record.Stored = slices.Clone(m.rows)

@@ -47,7 +47,7 @@ func (s *Shipper) traceOfLaterEntry(ctx context.Context, last *ledger.Entry) (st
 		return "", nil
 	}
 	for _, in := range s.storesInUse() {
-		for _, folder := range append(s.ledger.DataFolders(), "ledger/"+s.ledger.Source()+"/") {
+		for _, folder := range append(s.ledger.DataFolders(), s.ledger.Folder()) {
 			for object, err := range in.List(ctx, folder) {
 				return fmt.Sprintf("%s in %s", object.Key, in), err
 			}

@@ -14,7 +14,7 @@ import (
 const maxUnsettled = 10_000
 
 // queue is the published entries that have no receipt. Ship and Sweep add to
-// it; Settle takes from it, and alone writes the progress.
+// it. Settle, Sweep and a reload take from it. Settle alone writes the progress.
 type queue struct {
 	grown chan struct{} // holds a signal if an entry was added
 

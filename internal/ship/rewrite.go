@@ -2,14 +2,12 @@ package ship
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"bronzed/batcher"
 	"bronzed/internal/ledger"
-	"bronzed/internal/retry"
-	"bronzed/internal/store"
+	"bronzed/schemas"
 )
 
 const (
@@ -21,10 +19,13 @@ const (
 
 // Rewrite commits and publishes a batch that replaces files. Noted is the last
 // entry as it was before any file was read. Unless this is a reload, the entries
-// that added those files must be Finished.
+// that added those files must have their receipts.
 func (s *Shipper) Rewrite(ctx context.Context, batch *batcher.Batch, noted *ledger.Entry, rewrite *ledger.Rewrite) (*ledger.Entry, error) {
 	draft := s.newDraft(batch, noted.Epoch)
 	draft.Rewrite, draft.Revision = rewrite, noted.Revision
+	if rewrite.Import == nil {
+		draft.Batch.Census = schemas.Census{} // its rows were counted when they first landed
+	}
 	return s.ship(ctx, draft, batch)
 }
 
@@ -33,7 +34,7 @@ func (s *Shipper) retire(ctx context.Context, entry *ledger.Entry) error {
 	if entry.Rewrite == nil {
 		return nil
 	}
-	// First, or a sweep would publish their retired files again.
+	// The released entries get their receipts before their files go: a sweep publishes an entry that has none.
 	for _, release := range entry.Rewrite.Releases {
 		released, err := s.ledger.Entry(ctx, release.Number)
 		if err == nil {
@@ -94,34 +95,4 @@ func (s *Shipper) void(ctx context.Context, last *ledger.Entry) error {
 	entry.Note = "a rewrite was abandoned"
 	_, err := s.ledger.Append(ctx, s.log, entry) // if that number is taken, the next sweep looks again
 	return err
-}
-
-// AwaitReceipt takes an entry through the commit's last step, so that nothing of it is
-// left in pending/ or on its way into a table. Tend must be running.
-func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, patience time.Duration) error {
-	if pending, err := store.Exists(ctx, s.stores.Main, s.ledger.DraftKey(entry.ID)); !pending || err != nil {
-		return err
-	}
-	if !s.unsettled.has(entry) {
-		if err := errors.Join(s.adopt(ctx, entry), s.CheckTarget(entry)); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for s.unsettled.has(entry) {
-		if _, failed := s.Stuck()[entry.Number]; failed {
-			return fmt.Errorf("entry %d has files that failed to load; %w", entry.Number, ErrLoadsFailed)
-		}
-		if _ = retry.Sleep(ctx, lookEvery); errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return fmt.Errorf("entry %d has no receipt yet, and its files cannot be replaced until it has; `bronzed doctor` may say why", entry.Number)
-		} else if ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	// A full queue does not take the entry.
-	if settled, err := s.ledger.HasReceipt(ctx, entry.Number); settled || err != nil {
-		return err
-	}
-	return fmt.Errorf("entry %d has no receipt, and too many others wait for theirs", entry.Number)
 }

@@ -124,3 +124,33 @@ func (s *Shipper) AwaitReceipts(ctx context.Context, patience time.Duration) err
 		}
 	}
 }
+
+// AwaitReceipt takes an entry through the commit's last step, so that nothing of it is
+// left in pending/ or on its way into a table. Tend must be running.
+func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, patience time.Duration) error {
+	if pending, err := s.ledger.IsPending(ctx, entry.ID); !pending || err != nil {
+		return err
+	}
+	if !s.unsettled.has(entry) {
+		if err := errors.Join(s.adopt(ctx, entry), s.CheckTarget(entry)); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for s.unsettled.has(entry) {
+		if _, failed := s.Stuck()[entry.Number]; failed {
+			return fmt.Errorf("entry %d has files that failed to load; %w", entry.Number, ErrLoadsFailed)
+		}
+		if _ = retry.Sleep(ctx, lookEvery); errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return fmt.Errorf("entry %d has no receipt yet, and its files cannot be replaced until it has; `bronzed doctor` may say why", entry.Number)
+		} else if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	// A full queue does not take the entry.
+	if settled, err := s.ledger.HasReceipt(ctx, entry.Number); settled || err != nil {
+		return err
+	}
+	return fmt.Errorf("entry %d has no receipt, and too many others wait for theirs", entry.Number)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bronzed/internal/ledger"
+	"bronzed/internal/retry"
 	"bronzed/internal/store"
 )
 
@@ -19,14 +20,9 @@ const (
 )
 
 func (s *Shipper) keepSweeping(ctx context.Context) {
-	for {
-		select {
-		case <-time.After(sweepEvery):
-			if err := errors.Join(s.Sweep(ctx, staleAfter), s.SweepRetired(ctx, staleAfter)); err != nil && ctx.Err() == nil {
-				s.log.Warn("sweeping failed; the next sweep tries again", "error", err)
-			}
-		case <-ctx.Done():
-			return
+	for retry.Sleep(ctx, sweepEvery) == nil {
+		if err := errors.Join(s.Sweep(ctx, staleAfter), s.SweepRetired(ctx, staleAfter)); err != nil && ctx.Err() == nil {
+			s.log.Warn("sweeping failed; the next sweep tries again", "error", err)
 		}
 	}
 }
@@ -60,8 +56,8 @@ func (s *Shipper) Sweep(ctx context.Context, minAge time.Duration) error {
 	if len(leftovers) == 0 {
 		return nil
 	}
-	// One entry for all judgements: "not committed up to here" and "overtaken
-	// here" only add up to "never" if here is the same place.
+	// Judge all against one entry. With two reads, a batch that was committed in
+	// between would look overtaken, and be deleted.
 	last, err := s.ledger.Last(ctx)
 	if err != nil {
 		return err

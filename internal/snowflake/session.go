@@ -131,14 +131,6 @@ func (s *Session) Each(ctx context.Context, statement string, visit func(Row) er
 	return rows.Err()
 }
 
-func inStatement(statement string, err error) error {
-	if err == nil {
-		return nil
-	}
-	start, _, _ := strings.Cut(statement, "\n")
-	return fmt.Errorf("%.120s: %w", strings.TrimSuffix(start, " ("), err)
-}
-
 // Transact runs statements so that all take effect, or none.
 func (s *Session) Transact(ctx context.Context, statements ...string) error {
 	for _, statement := range slices.Concat([]string{"BEGIN"}, statements, []string{"COMMIT"}) {
@@ -148,28 +140,4 @@ func (s *Session) Transact(ctx context.Context, statements ...string) error {
 		}
 	}
 	return nil
-}
-
-// Withhold keeps only the code of Snowflake's error, whose message may quote a row.
-func Withhold(err error) error {
-	if failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err); ok {
-		return fmt.Errorf("error %06d, whose message is withheld as it may quote personal data; Snowflake's history has it, as query %q",
-			failure.Number, failure.QueryID)
-	}
-	return err
-}
-
-// IsSQLError reports whether Snowflake answered a statement with an error of SQL, and so is still there to ask.
-func IsSQLError(err error) bool {
-	const firstOfTheDriver = 260000 // its codes and the log-in's follow those of SQL
-	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
-	return ok && failure.Number < firstOfTheDriver
-}
-
-// IsAbsent reports whether a statement failed on an object that does not exist,
-// or that the role may not know of. Snowflake does not say which.
-func IsAbsent(err error) bool {
-	const inStatement, inShowOrUse = 2003, 2043
-	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
-	return ok && (failure.Number == inStatement || failure.Number == inShowOrUse)
 }

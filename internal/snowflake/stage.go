@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"bronzed/internal/store"
 	"bronzed/warehouse"
@@ -44,6 +45,20 @@ func (s *Session) Put(ctx context.Context, from store.Store, key string, stage w
 		return fmt.Errorf("PUT of %s ended as %s: %s", local, rows[0]["status"], rows[0]["message"])
 	}
 	return nil
+}
+
+// Staged lists an internal stage. Each key is a path below it.
+func (s *Session) Staged(ctx context.Context, stage warehouse.Name) (files []store.Object, err error) {
+	err = s.Each(ctx, "LIST "+inStage(stage, ""), func(row Row) error {
+		_, key, _ := strings.Cut(row["name"], "/") // which starts with the stage's own
+		modified, err := time.Parse("Mon, 2 Jan 2006 15:04:05 MST", row["last_modified"])
+		files = append(files, store.Object{Key: key, Modified: modified})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the stage %s: %w", stage, err)
+	}
+	return files, nil
 }
 
 // Remove deletes a file from an internal stage. One that is absent is no error.

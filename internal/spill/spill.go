@@ -11,6 +11,8 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/s2"
+
+	"bronzed/internal/scratch"
 )
 
 // Position is a row's place in its partition.
@@ -74,7 +76,7 @@ func (r *Run) Add(p Position, payload []byte) {
 
 func (f *File) write(block []byte) extent {
 	if f.file == nil && f.err == nil {
-		f.file, f.err = Scratch(f.Dir)
+		f.file, f.err = scratch.Create(f.Dir)
 	}
 	if f.packed = s2.Encode(f.packed[:cap(f.packed)], block); f.err == nil {
 		_, f.err = f.file.Write(f.packed)
@@ -82,21 +84,6 @@ func (f *File) write(block []byte) extent {
 	written := extent{f.size, int64(len(f.packed))}
 	f.size += written.size
 	return written
-}
-
-// Scratch returns a file that has no name. It may hold personal data, and a crash must not leave it.
-func Scratch(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	file, err := os.CreateTemp(dir, "scratch-*")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
 }
 
 // read returns a block of its own, or nothing after a failure.

@@ -28,11 +28,11 @@ const mostExamined = 100
 
 func (e *examiner) examinePending(ctx context.Context) error {
 	var stale []store.Object
-	for object, err := range e.Stores.Main.List(ctx, e.Daemon.Ledger.PendingFolder()) {
+	for object, err := range e.Stores.Main.List(ctx, e.Checker.Ledger.PendingFolder()) {
 		if err != nil {
 			return err
 		}
-		if object.Key == e.Daemon.Ledger.DraftKey(batchOf(object)) {
+		if object.Key == e.Checker.Ledger.DraftKey(batchOf(object)) {
 			if e.Pending++; e.Time.Sub(object.Modified) > min(grace, e.OverdueAfter) {
 				stale = append(stale, object)
 			}
@@ -54,7 +54,7 @@ func (e *examiner) examinePending(ctx context.Context) error {
 func batchOf(object store.Object) string { return path.Base(path.Dir(object.Key)) }
 
 func (e *examiner) holdupOf(ctx context.Context, id string) (holdup, error) {
-	l := e.Daemon.Ledger
+	l := e.Checker.Ledger
 	draft, err := l.Draft(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return none, nil // it was finished just now
@@ -91,7 +91,7 @@ func (e *examiner) reportHoldups(held map[holdup][]time.Time, thereAreMore bool)
 		if thereAreMore {
 			text += " or more"
 		}
-		return text + ", for up to " + Span(e.Time.Sub(held[why][0]))
+		return text + ", for up to " + words.Span(e.Time.Sub(held[why][0]))
 	}
 	if len(held[unpublished]) > 0 {
 		e.problem("unpublished", e.command("run"), "Committed and not published: %s. Nothing is lost, and any daemon finishes that.", count(unpublished))

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/store"
 	"bronzed/internal/words"
@@ -15,10 +15,10 @@ import (
 
 // Config says what to look at.
 type Config struct {
-	// Daemon needs no Shipper, and its vault key may be absent.
-	Daemon       ingest.Config
-	Stores       store.Pair
-	OverdueAfter time.Duration
+	Checker *kafka.Checker // its vault key may be absent
+	Stores  store.Pair
+	// MaxAge and OverdueAfter are the daemon's, for a batch and for its load.
+	MaxAge, OverdueAfter time.Duration
 }
 
 // Report is a source at one moment.
@@ -67,8 +67,8 @@ const grace = 10 * time.Minute
 // Run fails only if the stores cannot be read. A broker that is away is one of the report's problems.
 func Run(ctx context.Context, cfg Config) (*Report, error) {
 	e := &examiner{
-		Config: cfg, history: &History{Ledger: cfg.Daemon.Ledger, OverdueAfter: cfg.OverdueAfter},
-		Report: &Report{Source: cfg.Daemon.Ledger.Source(), Time: time.Now().UTC(), Problems: []Problem{}, Notes: []Problem{}},
+		Config: cfg, history: &History{Ledger: cfg.Checker.Ledger, OverdueAfter: cfg.OverdueAfter},
+		Report: &Report{Source: cfg.Checker.Ledger.Source(), Time: time.Now().UTC(), Problems: []Problem{}, Notes: []Problem{}},
 	}
 	for _, step := range []func(context.Context) error{e.readLedger, e.findLastBatch, e.examineTopic, e.examinePending, e.findGaps, e.findErasures} {
 		if err := step(ctx); err != nil {
@@ -96,7 +96,7 @@ func (e *examiner) problem(kind, next, format string, args ...any) {
 
 func (e *examiner) readLedger(ctx context.Context) (err error) {
 	e.Recent, err = e.history.Recent(ctx)
-	e.last = e.Daemon.Ledger.Seen()
+	e.last = e.Checker.Ledger.Seen()
 	e.LastEntry = e.last.Number
 	return err
 }
@@ -105,7 +105,7 @@ func (e *examiner) readLedger(ctx context.Context) (err error) {
 func (e *examiner) findLastBatch(ctx context.Context) (err error) {
 	const mostEvents = 500 // a long replay may have come since
 	number := e.last.Number
-	for event, err := range e.Daemon.Ledger.Events(ctx, e.last) {
+	for event, err := range e.Checker.Ledger.Events(ctx, e.last) {
 		if err != nil {
 			return err
 		}
@@ -123,16 +123,16 @@ func (e *examiner) findLastBatch(ctx context.Context) (err error) {
 }
 
 func (e *examiner) findGaps(ctx context.Context) error {
-	lost, err := e.Daemon.Ledger.OpenGaps(ctx, e.last)
+	lost, err := e.Checker.Ledger.OpenGaps(ctx, e.last)
 	if lost > 0 {
-		e.problem("gap", e.command("accept", string(ingest.Gap)),
+		e.problem("gap", e.command("accept", string(kafka.Gap)),
 			"Retention deleted %s before they were read. The audit lists them, and fails until that is accepted.", words.Plural(lost, "offset", "offsets"))
 	}
 	return err
 }
 
 func (e *examiner) findErasures(ctx context.Context) error {
-	unfinished, err := e.Daemon.Ledger.UnfinishedErasures(ctx, e.last)
+	unfinished, err := e.Checker.Ledger.UnfinishedErasures(ctx, e.last)
 	for _, number := range unfinished {
 		e.problem("erasure", e.command("erase", "--people", "FILE"), "The erasure that entry %d began is still running, or was killed.", number)
 	}

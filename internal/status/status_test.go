@@ -12,11 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/status"
 	"bronzed/internal/store"
-	"bronzed/schemas"
 	"bronzed/test/faulty"
 )
 
@@ -43,10 +42,8 @@ func newSite(t *testing.T) *site {
 	s.client = must(kgo.NewClient(kgo.SeedBrokers(s.cluster.ListenAddrs()...), kgo.DefaultProduceTopic("notes")))
 	t.Cleanup(s.client.Close)
 	s.Stores, s.OverdueAfter = store.Pair{Main: new(faulty.Memory)}, time.Hour
-	s.Daemon = ingest.Config{
-		Kafka:    ingest.Kafka{Brokers: s.cluster.ListenAddrs(), Topic: "notes", Group: "lake"},
-		Contract: &schemas.Contract{Name: "notes"}, Ledger: ledger.New(s.Stores.Main, "notes"),
-	}
+	topic := kafka.Config{Brokers: s.cluster.ListenAddrs(), Topic: "notes", Group: "lake"}
+	s.Checker = &kafka.Checker{Kafka: topic, Ledger: ledger.New(s.Stores.Main, "notes")}
 	return s
 }
 
@@ -64,14 +61,14 @@ func (s *site) send(count int, age time.Duration) {
 }
 
 func (s *site) event(kind ledger.Kind, change func(*ledger.Entry)) {
-	entry := s.Daemon.Ledger.Seen().Successor(kind)
+	entry := s.Checker.Ledger.Seen().Successor(kind)
 	change(entry)
-	must(s.Daemon.Ledger.Append(s.Context(), slog.Default(), entry))
+	must(s.Checker.Ledger.Append(s.Context(), slog.Default(), entry))
 }
 
 func (s *site) open() {
 	s.event(ledger.KindStream, func(e *ledger.Entry) {
-		stream, _, err := s.Daemon.Kafka.Ends(s.Context())
+		stream, _, err := s.Checker.Kafka.Ends(s.Context())
 		s.check(err)
 		e.Stream, e.Stream.ID = stream, "s1"
 	})
@@ -81,21 +78,21 @@ const fileKey = "bronze/notes/main/a.parquet"
 
 // draft stages the next so many offsets.
 func (s *site) draft(count int64, rewrite *ledger.Rewrite) *ledger.Draft {
-	last := s.Daemon.Ledger.Seen()
+	last := s.Checker.Ledger.Seen()
 	draft := &ledger.Draft{ID: fmt.Sprint("b", last.Number), Base: last.Number, Epoch: last.Epoch, Revision: last.Revision, Rewrite: rewrite, Batch: &ledger.Batch{
 		SealReason: "age", Ranges: []ledger.Range{{Start: last.Next[0], End: last.Next[0] + count, Records: count}}, Files: []ledger.File{{Key: fileKey, Bytes: 2000}},
 	}}
-	s.check(s.Daemon.Ledger.WriteDraft(s.Context(), draft))
+	s.check(s.Checker.Ledger.WriteDraft(s.Context(), draft))
 	return draft
 }
 
 func (s *site) commit(draft *ledger.Draft) {
-	must(s.Daemon.Ledger.Append(s.Context(), slog.Default(), draft.EntryAfter(s.Daemon.Ledger.Seen())))
+	must(s.Checker.Ledger.Append(s.Context(), slog.Default(), draft.EntryAfter(s.Checker.Ledger.Seen())))
 }
 
 func (s *site) settle(draft *ledger.Draft) {
-	s.check(s.Daemon.Ledger.WriteReceipt(s.Context(), draft.Base+1, "snowpipe"))
-	s.check(s.Stores.Main.Delete(s.Context(), s.Daemon.Ledger.DraftKey(draft.ID)))
+	s.check(s.Checker.Ledger.WriteReceipt(s.Context(), draft.Base+1, "snowpipe"))
+	s.check(s.Stores.Main.Delete(s.Context(), s.Checker.Ledger.DraftKey(draft.ID)))
 }
 
 func (s *site) land(count int64) {
@@ -142,7 +139,7 @@ func TestLagIsMeasuredAgainstRetention(t *testing.T) {
 func TestADaemonThatLandsNothingIsToldFromOneThatIsBehind(t *testing.T) {
 	s := newSite(t)
 	s.event(ledger.KindStream, func(e *ledger.Entry) {
-		e.Stream, _, _ = s.Daemon.Kafka.Ends(t.Context())
+		e.Stream, _, _ = s.Checker.Kafka.Ends(t.Context())
 		e.Stream.ID, e.Time = "s1", time.Now().Add(-time.Hour)
 	})
 	s.send(2, time.Hour)
@@ -177,7 +174,7 @@ func TestEachStageOfAPendingBatchHasItsCommand(t *testing.T) {
 	s.OverdueAfter = time.Nanosecond
 	s.expect("(abandoned: bronzed run)")
 	s.send(1, 0)
-	s.check(s.Stores.Main.Delete(t.Context(), s.Daemon.Ledger.DraftKey(draft.ID)))
+	s.check(s.Stores.Main.Delete(t.Context(), s.Checker.Ledger.DraftKey(draft.ID)))
 	draft = s.draft(1, nil)
 	draft.Batch.Quarantined = map[string]int64{"malformed_json": 1}
 	s.commit(draft)
@@ -214,7 +211,7 @@ func TestTheLedgerShowsWithoutABrokerAndNothingWithoutTheStore(t *testing.T) {
 	s.expect("broker: bronzed doctor", "5 records", "cannot reach a Kafka broker")
 
 	away := faulty.Intercept(s.Stores, func(context.Context, faulty.Call) error { return faulty.ErrInjected })
-	s.Daemon.Ledger = ledger.New(away.Main, "notes")
+	s.Checker.Ledger = ledger.New(away.Main, "notes")
 	if _, err := status.Run(t.Context(), s.Config); err == nil {
 		t.Error("a store that is away passed for an empty one")
 	}

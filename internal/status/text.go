@@ -51,24 +51,24 @@ func (r *Report) lastBatch() string {
 	if b == nil {
 		return "none found"
 	}
-	return fmt.Sprintf("entry %d, %s ago: %s in %s of %s, sealed by %s, %s", b.Entry, Span(r.Time.Sub(b.Time)),
-		words.Plural(b.Records, "record", "records"), words.Plural(b.Files, "file", "files"), humanize.Bytes(uint64(b.Bytes)), b.Cause, b.Load)
+	return fmt.Sprintf("entry %d, %s ago: %s in %s of %s, sealed by %s, %s", b.Entry, words.Span(r.Time.Sub(b.Time)),
+		words.Plural(b.Records, "record", "records"), words.Plural(b.Files, "file", "files"), words.Bytes(b.Bytes), b.Cause, b.Load)
 }
 
 func (t *Topic) lag(now time.Time) string {
 	if t.Oldest == nil {
 		return words.Plural(t.Lag, "offset", "offsets")
 	}
-	return fmt.Sprintf("%s; the oldest record has waited %s", words.Plural(t.Lag, "offset", "offsets"), Span(now.Sub(*t.Oldest)))
+	return fmt.Sprintf("%s; the oldest record has waited %s", words.Plural(t.Lag, "offset", "offsets"), words.Span(now.Sub(*t.Oldest)))
 }
 
 func (t *Topic) retention() string {
 	if t.RetentionSeconds == nil {
 		return "no limit of age is known"
 	}
-	text := Span(time.Duration(*t.RetentionSeconds) * time.Second)
+	text := words.Span(time.Duration(*t.RetentionSeconds) * time.Second)
 	if t.HeadroomSeconds != nil {
-		text += ", of which that record has " + Span(time.Duration(*t.HeadroomSeconds)*time.Second) + " left"
+		text += ", of which that record has " + words.Span(time.Duration(*t.HeadroomSeconds)*time.Second) + " left"
 	}
 	return text
 }
@@ -85,19 +85,5 @@ func (t *Topic) writePartitions(table *tabwriter.Writer) {
 	}
 	if rest := len(t.Partitions) - len(shown); rest > 0 {
 		fmt.Fprintf(table, "and %d more that lag no further\n", rest)
-	}
-}
-
-// Span gives a time in its two largest units, and a negative one as 0s.
-func Span(d time.Duration) string {
-	switch seconds := int64(max(d, 0) / time.Second); {
-	case seconds < 60:
-		return fmt.Sprintf("%ds", seconds)
-	case seconds < 3600:
-		return fmt.Sprintf("%dm %ds", seconds/60, seconds%60)
-	case seconds < 24*3600:
-		return fmt.Sprintf("%dh %dm", seconds/3600, seconds/60%60)
-	default:
-		return fmt.Sprintf("%dd %dh", seconds/(24*3600), seconds/3600%24)
 	}
 }

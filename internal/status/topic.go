@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/words"
 )
 
@@ -34,7 +34,7 @@ type Partition struct {
 }
 
 func (e *examiner) examineTopic(ctx context.Context) error {
-	seen, err := e.Daemon.Inspect(ctx, e.last)
+	seen, err := e.Checker.Inspect(ctx, e.last)
 	if err != nil {
 		e.problem("broker", e.command("doctor"), "The lag is not known: %v.", err)
 		return ctx.Err()
@@ -56,8 +56,8 @@ func (e *examiner) examineTopic(ctx context.Context) error {
 	return nil
 }
 
-func (e *examiner) describe(seen *ingest.Inspection) *Topic {
-	t := &Topic{Name: e.Daemon.Kafka.Topic, Group: e.Daemon.Kafka.Group, Members: seen.Members}
+func (e *examiner) describe(seen *kafka.Inspection) *Topic {
+	t := &Topic{Name: e.Checker.Kafka.Topic, Group: e.Checker.Kafka.Group, Members: seen.Members}
 	for _, extent := range seen.Partitions {
 		next := extent.Start
 		if seen.Continues {
@@ -94,7 +94,7 @@ func (e *examiner) judgeRetention() {
 }
 
 func (e *examiner) judgeProgress() {
-	t, patience := e.Topic, e.Daemon.Batching.MaxAge+grace
+	t, patience := e.Topic, e.MaxAge+grace
 	quietSince := e.last.Time
 	if e.LastBatch != nil {
 		quietSince = e.LastBatch.Time
@@ -105,9 +105,9 @@ func (e *examiner) judgeProgress() {
 		e.problem("not_running", e.command("run"), "No daemon is in group %s, and the lag is %s.", t.Group, words.Plural(t.Lag, "offset", "offsets"))
 	case t.Oldest == nil || e.Time.Sub(*t.Oldest) < patience:
 	case e.Time.Sub(quietSince) > patience:
-		e.problem("not_landing", e.command("doctor"), "Records are waiting, and nothing has landed for %s. The daemons' logs say why.", Span(e.Time.Sub(quietSince)))
+		e.problem("not_landing", e.command("doctor"), "Records are waiting, and nothing has landed for %s. The daemons' logs say why.", words.Span(e.Time.Sub(quietSince)))
 	default:
-		e.Notes = append(e.Notes, Problem{"behind", "Batches are landing, but the backlog is " + Span(e.Time.Sub(*t.Oldest)) +
+		e.Notes = append(e.Notes, Problem{"behind", "Batches are landing, but the backlog is " + words.Span(e.Time.Sub(*t.Oldest)) +
 			" old. If it is not shrinking, start more processes.", e.command("run")})
 	}
 }

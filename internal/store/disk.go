@@ -207,8 +207,10 @@ func (d *Disk) walk(ctx context.Context, folder string, yield func(Object, error
 			}
 		}
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, io.EOF) {
 		return nil
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return d.checkPresent()
 	}
 	return err
 }

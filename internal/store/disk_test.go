@@ -91,6 +91,13 @@ func TestAStoreThatGoesAwayIsAnOutageAndNoEmptyStore(t *testing.T) {
 	if _, err := store.Exists(t.Context(), s, "a/1"); err == nil {
 		t.Error("an object of an absent store passes for absent")
 	}
+	var listing error
+	for _, listing = range s.List(t.Context(), "a/") {
+		break
+	}
+	if listing == nil {
+		t.Error("a folder of an absent store passes for empty")
+	}
 	must(t, os.Remove(root))
 	must(t, os.Rename(root+"-away", root))
 	wantKeys(t, s, "a/", "a/1")

@@ -48,9 +48,9 @@ type Pair struct {
 	Main, Vault Store
 }
 
-// For returns the store of a restricted file, or of any other.
-func (p Pair) For(restricted bool) Store {
-	if restricted {
+// For returns the vault, or the main store.
+func (p Pair) For(inVault bool) Store {
+	if inVault {
 		return p.Vault
 	}
 	return p.Main

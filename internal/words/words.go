@@ -1,8 +1,9 @@
-// Package words puts counts into the text that commands print.
+// Package words writes counts, sizes, times and tables for people, and reads the times that they type.
 package words
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,4 +25,18 @@ func Counts(byName map[string]int64) string {
 		parts = append(parts, humanize.Comma(byName[name])+" "+name)
 	}
 	return strings.Join(parts, ", ")
+}
+
+// Bytes returns a size such as "120 MB".
+func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+// Percent writes a share so that a small one is not 0, nor a large one 100.
+func Percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.001:
+		return "under 0.1%"
+	case share > 0.999 && share < 1:
+		return "over 99.9%"
+	}
+	return humanize.FtoaWithDigits(math.Round(1000*share)/10, 1) + "%"
 }

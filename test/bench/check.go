@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"bronzed/batcher"
-	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/sandbox/generate"
 	"bronzed/internal/store"
 	"bronzed/schemas"
@@ -44,7 +44,7 @@ func (b *bench) check(ctx context.Context, j job, dir string, logs []byte) error
 	if j.contract() != fanSource {
 		return nil
 	}
-	kafka := ingest.Kafka{Brokers: []string{b.broker}, Topic: j.backlog.sent.Topic}
+	kafka := kafka.Config{Brokers: []string{b.broker}, Topic: j.backlog.sent.Topic}
 	_, ends, err := kafka.Ends(ctx)
 	if err != nil {
 		return err

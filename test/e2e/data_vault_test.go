@@ -30,7 +30,7 @@ func TestDiffFollowsApply(t *testing.T) {
 	a.sql(`ALTER TABLE ` + fanTable + ` ADD COLUMN "my	note" TEXT;
 		CREATE OR REPLACE TABLE DEV_SILVER.REFERENCE.CURRENCY_RATES (CURRENCY_CODE STRING(3), USD_RATE INT);
 		DROP DYNAMIC TABLE DEV_GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE`)
-	a.expect("warehouse diff", 1, `"my\\tnote" +undocumented_column`, `VALID_FROM +missing_column`,
+	a.expect("warehouse diff", 1, `my\\tnote\S* +undocumented_column`, `VALID_FROM +missing_column`,
 		`USD_RATE +other_type +is NUMBER\(38,0\), and the model has DECIMAL`, `LIFETIME_VALUE +- +missing_table`, ": 4 differences")
 }
 
@@ -39,7 +39,7 @@ func TestAnErasedFanLeavesTheDataVault(t *testing.T) {
 	t.Parallel()
 	const schema = "DEV_SILVER.DATA_VAULT."
 	a := newAccount(newSite(t, fans, ""), "put")
-	a.expect("warehouse apply --snowflake.data_vault true", 0)
+	a.expect("warehouse apply --snowflake.data_vault", 0)
 	must(a.produce(t.Context(), 300, 0))
 	a.expect("run --until-caught-up", 0)
 	ids := must(a.Exec(t.Context(), "SELECT DISTINCT ID FROM "+fanTable+" WHERE _LANE = 'verified' ORDER BY 1 LIMIT 3"))

@@ -10,20 +10,21 @@ import (
 
 	"bronzed/internal/sandbox/generate"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 func TestEverySourceLandsOnceInFilesOfTheRightSize(t *testing.T) {
 	for _, source := range generate.Sources() {
 		t.Run(source, func(t *testing.T) {
 			s := newSite(t, source, "")
-			sent := must(s.produce(t.Context(), map[string]int{fans: 50_000}[source], 0))
+			sent := must(s.produce(t.Context(), map[string]int{fans: effort.Size(50_000, 8_000), "box_office": effort.Size(0, 500)}[source], 0))
 			lake := s.finish(sent)
 			for batch, file := range lake.Files() {
-				if file.Bytes > 500e3 || file.Bytes < 200e3 && batch.SealReason == "size" && file.Lane != schemas.QuarantineLane {
+				if file.Bytes > maxFileBytes || file.Bytes < minFileBytes && batch.SealReason == "size" && file.Lane != schemas.QuarantineLane {
 					t.Errorf("%s, sealed by %s, has %d bytes", file.Key, batch.SealReason, file.Bytes)
 				}
 			}
-			if sent.Bytes > 5e6 && lake.Entries[1].Batch.SealReason != "size" {
+			if sent.Bytes > 25*minFileBytes && lake.Entries[1].Batch.SealReason != "size" {
 				t.Errorf("the first batch of a backlog was sealed by %s", lake.Entries[1].Batch.SealReason)
 			}
 
@@ -52,10 +53,11 @@ func (s *site) get(path string) string {
 
 func TestSIGTERMShipsTheOpenBatch(t *testing.T) {
 	s := newSite(t, fans, "")
-	sent := must(s.produce(t.Context(), 50_000, 0))
+	s.settings["BATCH_MIN_SIZE"], s.settings["BATCH_MAX_SIZE"] = "100MB", "250MB"
+	sent := must(s.produce(t.Context(), 2000, 0))
 	daemon := s.start("run")
-	s.eventually("a batch has landed", func() bool {
-		return regexp.MustCompile(`bronzed_batches_total{seal_reason="size".*} [1-9]`).MatchString(s.get("/metrics"))
+	s.eventually("all is read", func() bool {
+		return strings.Contains(s.get("/metrics"), `bronzed_read_records_total{source="`+fans+`"} 2000`)
 	})
 	if metrics := s.get("/metrics"); s.get("/healthz") == "" || s.get("/readyz") == "" || generate.FindPersonal([]byte(metrics)) != nil {
 		t.Errorf("the daemon is not healthy and ready, or its metrics have something personal:\n%s", metrics)
@@ -72,11 +74,15 @@ func TestSIGTERMShipsTheOpenBatch(t *testing.T) {
 
 func TestKill9LosesAndDoublesNothing(t *testing.T) {
 	s := newSite(t, fans, "")
-	s.settings["KAFKA_SESSION_TIMEOUT"] = "2s"
-	sent := must(s.produce(t.Context(), 80_000, 0))
-	for batches := range 2 {
-		daemon := s.start("run")
-		s.eventually("a batch has landed", func() bool { return strings.Count(s.log(), "msg=landed") > batches })
+	s.settings["KAFKA_SESSION_TIMEOUT"], s.settings["BATCH_MAX_AGE"] = "2s", "1s"
+	sent := generate.Report{Rows: map[string]int64{}}
+	for range 2 {
+		// Each daemon has several batches of its own to land, however far the last one got.
+		for lane, rows := range must(s.produce(t.Context(), effort.Size(40_000, 6_000), 0)).Rows {
+			sent.Rows[lane] += rows
+		}
+		before, daemon := strings.Count(s.log(), "msg=landed"), s.start("run")
+		s.eventually("a batch has landed", func() bool { return strings.Count(s.log(), "msg=landed") > before })
 		s.check(daemon.Process.Kill())
 		_ = daemon.Wait()
 	}

@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"bronzed/internal/readback"
-	"bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 const fanVault = "DEV_SILVER.SECURE.FAN_INTERACTIONS_STREAM_VAULT"
@@ -30,8 +31,8 @@ func (a account) contents(table, where string) string {
 // gold computes the fans' gold table from the files.
 func (s *site) gold() string {
 	s.Helper()
-	var rows warehouse.Rows
-	w := warehouse.Warehouse{Catalog: must(schemas.Load("")), Stores: s.lake().Stores, Log: slog.New(slog.DiscardHandler)}
+	var rows duckwarehouse.Rows
+	w := duckwarehouse.Warehouse{Catalog: must(schemas.Load("")), Stores: s.lake().Stores, Log: slog.New(slog.DiscardHandler)}
 	s.check(w.Query(s.Context(), "SELECT * FROM GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE ORDER BY fan_id", &rows))
 	return fmt.Sprint(rows.All)
 }
@@ -46,7 +47,7 @@ func (a account) landFans(count int) {
 func TestWithKafkaAndTheWarehouseGoneReplayGivesTheSameTables(t *testing.T) {
 	t.Parallel()
 	a := newAccount(newSite(t, fans, ""), "snowpipe")
-	a.landFans(3000)
+	a.landFans(effort.Size(3000, 400))
 	tables := func() string { return a.contents(fanTable, "TRUE") + a.contents(fanVault, "TRUE") }
 	before, gold := tables(), a.gold()
 
@@ -71,7 +72,7 @@ func TestWithKafkaAndTheWarehouseGoneReplayGivesTheSameTables(t *testing.T) {
 func TestAnErasedFanIsInNoFileAndNoTable(t *testing.T) {
 	t.Parallel()
 	a := newAccount(newSite(t, fans, ""), "put")
-	a.landFans(3000)
+	a.landFans(effort.Size(3000, 400))
 	rows, err := a.Exec(t.Context(), "SELECT _SUBJECT, MIN(EMAIL) AS EMAIL, MIN(PHONE) AS PHONE FROM "+fanVault+
 		" WHERE _SUBJECT LIKE 'fan%' AND PHONE IS NOT NULL GROUP BY 1 ORDER BY COUNT(*) DESC, 1 LIMIT 1")
 	a.check(err)

@@ -14,27 +14,32 @@ import (
 	"testing"
 	"time"
 
-	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/sandbox/generate"
 	"bronzed/internal/store"
 	"bronzed/internal/store/backend"
 	"bronzed/router"
+	"bronzed/test/effort"
 	"bronzed/test/landed"
 )
 
 const (
 	fans = "fan_interactions"
 	// Only a test that has failed waits this long.
-	patience = 3 * time.Minute
+	patience = 2 * time.Minute
 )
 
+var minFileBytes, maxFileBytes = effort.Size[int64](200e3, 40e3), effort.Size[int64](500e3, 100e3)
+
+// binary is the daemon as it is released. The simulation and the commands' own tests put its code under the race detector.
 var binary string
 
 func TestMain(m *testing.M) {
 	dir := must(os.MkdirTemp("", "bronzed-e2e-"))
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "bronzed")
-	if output, err := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-s -w", "-o", binary, "bronzed/cmd/bronzed").CombinedOutput(); err != nil {
+	build := exec.CommandContext(context.Background(), "go", "build", "-race=false", "-ldflags=-s -w", "-o", binary, "bronzed/cmd/bronzed")
+	if output, err := build.CombinedOutput(); err != nil {
 		log.Panicf("%v: %s", err, output)
 	}
 	m.Run()
@@ -61,7 +66,7 @@ func newSite(t *testing.T, source, bucket string) *site {
 	s := &site{T: t, source: source, dir: t.TempDir(), settings: map[string]string{
 		"SOURCE": source, "KAFKA_BROKERS": newBroker(t), "KAFKA_TOPIC": name, "KAFKA_GROUP": name, "KAFKA_SESSION_TIMEOUT": "6s",
 		"VAULT_KEY": fmt.Sprintf("%x", router.NewKey()), "HTTP_LISTEN": "127.0.0.1:0", "LOG_LEVEL": "debug",
-		"BATCH_MIN_SIZE": "200KB", "BATCH_MAX_SIZE": "500KB",
+		"BATCH_MIN_SIZE": fmt.Sprint(minFileBytes), "BATCH_MAX_SIZE": fmt.Sprint(maxFileBytes),
 	}}
 	for _, kind := range []string{"STORE", "VAULT"} {
 		s.settings[kind+"_URL"] = filepath.Join(s.dir, kind)
@@ -84,8 +89,8 @@ func (s *site) check(err error) {
 	}
 }
 
-func (s *site) kafka() *ingest.Kafka {
-	return &ingest.Kafka{Brokers: []string{s.settings["KAFKA_BROKERS"]}, Topic: s.settings["KAFKA_TOPIC"]}
+func (s *site) kafka() *kafka.Config {
+	return &kafka.Config{Brokers: []string{s.settings["KAFKA_BROKERS"]}, Topic: s.settings["KAFKA_TOPIC"]}
 }
 
 func (s *site) produce(ctx context.Context, count int, rate float64) (generate.Report, error) {

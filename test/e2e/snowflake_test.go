@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"bronzed/internal/sandbox/generate"
 	"bronzed/internal/sandbox/standin"
 	"bronzed/internal/store"
+	"bronzed/test/effort"
 )
 
 const (
@@ -31,9 +33,13 @@ type account struct {
 	*standin.Server
 }
 
+var newKeys = sync.OnceValues(func() (admin, daemon *rsa.PrivateKey) {
+	return must(rsa.GenerateKey(rand.Reader, 2048)), must(rsa.GenerateKey(rand.Reader, 2048))
+})
+
 func newAccount(s *site, kind string) account {
 	s.Helper()
-	adminKey, daemonKey := must(rsa.GenerateKey(rand.Reader, 2048)), must(rsa.GenerateKey(rand.Reader, 2048))
+	adminKey, daemonKey := newKeys()
 	stores, buckets := s.lake().Stores, map[string]store.Store{}
 	for setting, in := range map[string]store.Store{"STORE_URL": stores.Main, "VAULT_URL": stores.Vault} {
 		url, _, _ := strings.Cut(s.settings[setting], "?")
@@ -88,7 +94,7 @@ func (a account) sql(statement string) string {
 // loadThroughAKill goes from an empty account to audited tables.
 func (a account) loadThroughAKill() {
 	a.settings["BATCH_MAX_AGE"] = "1s"
-	sent := must(a.produce(a.Context(), 10_000, 0))
+	sent := must(a.produce(a.Context(), effort.Size(10_000, 1000), 0))
 	a.expect("warehouse apply", 0)
 	a.expect("doctor", 0, "ok +grants", "ok +pipe +"+fanPipe)
 
@@ -120,7 +126,7 @@ func (a account) loadThroughAKill() {
 }
 
 func TestFromNothingToRowsInBronze(t *testing.T) {
-	for _, kind := range []string{"snowpipe", "auto_ingest", "put"} {
+	for _, kind := range effort.Cases(3, []string{"snowpipe", "auto_ingest", "put"}) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			newAccount(newSite(t, fans, ""), kind).loadThroughAKill()
@@ -189,7 +195,7 @@ func TestTheDoctorSaysHowToMendEachFault(t *testing.T) {
 	a.expect("warehouse apply --snowflake.environment prod --only "+fans, 0)
 	a.expect("doctor --snowflake.environment prod", 1, `failed +grants .*another environment\n +Fix: Give each`)
 	a.sql("REVOKE USAGE ON WAREHOUSE DEV_BRONZED_WH FROM ROLE DEV_BRONZED_LOADER")
-	a.expect("doctor --json", 1, `"verdict":"failed"`)
+	a.expect("doctor --json", 1, `"verdict": "failed"`)
 
 	a.settings["LOADER_KIND"], a.settings["VAULT_KEY"] = "none", strings.Repeat("ab", 32)
 	a.expect("doctor", 1, "failed +key .*bronzed accept", "skipped +snowflake")

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"bronzed/internal/audit"
+	"bronzed/internal/ledger"
 	"bronzed/internal/loader"
 	"bronzed/internal/provision"
 	"bronzed/internal/replay"
@@ -27,6 +28,7 @@ import (
 	"bronzed/internal/snowflake"
 	"bronzed/internal/store"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 	"bronzed/test/landed"
 	"bronzed/warehouse"
@@ -35,14 +37,14 @@ import (
 // The loaders have their default timing here, as the clock costs nothing.
 const (
 	poll         = 10 * time.Second
-	overdueAfter = time.Hour
 	submitWithin = 2 * time.Minute
 	loadDelay    = 90 * time.Second
 )
 
 var (
-	everyLoader = []string{loader.KindSnowpipe, loader.KindAutoIngest, loader.KindPut}
-	userKey     = sync.OnceValue(func() *rsa.PrivateKey { return must(rsa.GenerateKey(rand.Reader, 2048)) })
+	overdueAfter = effort.Size(time.Hour, 15*time.Minute)
+	everyLoader  = []string{loader.KindSnowpipe, loader.KindAutoIngest, loader.KindPut}
+	userKey      = sync.OnceValue(func() *rsa.PrivateKey { return must(rsa.GenerateKey(rand.Reader, 2048)) })
 )
 
 // account is a world's Snowflake, set up as `warehouse apply` does.
@@ -85,9 +87,14 @@ func withAccount(t *testing.T, kind string, seed uint64, scenario func(*account)
 
 func withEachLoader(t *testing.T, scenario func(*account) error) {
 	t.Helper()
-	for _, kind := range everyLoader {
+	for _, kind := range loadersFor(t) {
 		t.Run(kind, func(t *testing.T) { withAccount(t, kind, 1, scenario) })
 	}
+}
+
+// loadersFor returns them all. Under the race detector, the tests take turns with them.
+func loadersFor(t *testing.T) []string {
+	return effort.Size(everyLoader, everyLoader[len(t.Name())%len(everyLoader):][:1])
 }
 
 func (a *account) login(user string, fate faulty.Interceptor) snowflake.Login {
@@ -129,7 +136,7 @@ func (a *account) apply(ctx context.Context, contract *schemas.Contract, fate fa
 
 func (a *account) loader(log *slog.Logger, fate faulty.Interceptor, tables *replay.Warehouse) loader.Loader {
 	cfg := loader.Config{
-		Kind: a.kind, Login: a.login("DAEMON", fate), Landings: a.env.Landings(a.contract), Stores: a.stores, Log: log,
+		Kind: a.kind, Login: a.login("DAEMON", fate), Landings: a.env.Landings(a.contract), Stores: a.stores, Ledger: ledger.New(a.stores.Main, topic), Log: log,
 		Poll: poll, OverdueAfter: overdueAfter, SubmitWithin: submitWithin,
 	}
 	if tables != nil {
@@ -155,6 +162,15 @@ func (a *account) healLostNotifications() error {
 		if _, err := a.repairs(unharmed).Refill(a.t.Context(), replay.Choice{}); err != nil {
 			return err
 		}
+	}
+	return a.healAfterAnHour()
+}
+
+// healAfterAnHour lets a copy that a dead process has left in a stage grow old enough to be removed.
+func (a *account) healAfterAnHour() error {
+	if a.kind == loader.KindPut {
+		a.producer.Close() // whose timers would tick through the wait
+		time.Sleep(time.Hour)
 	}
 	return a.heal()
 }

@@ -14,6 +14,7 @@ import (
 	"bronzed/internal/loader"
 	"bronzed/internal/replay"
 	"bronzed/internal/sandbox/standin"
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 )
 
@@ -43,7 +44,7 @@ func TestAnErasureCanDieAfterEachRequest(t *testing.T) {
 	isRequest := func(call faulty.Call) bool {
 		return call.Method == "HTTP" && (lastKey.Swap(call.Key) != "insertReport" || call.Key != "insertReport")
 	}
-	for n, hit := int64(1), "first"; hit != ""; n++ {
+	for n, hit := int64(1), "first"; hit != ""; n += effort.Size[int64](1, 8) {
 		withAccount(t, loader.KindSnowpipe, 1, func(a *account) (err error) {
 			if err = a.landOneBatch(); err == nil {
 				hit, err = a.faultInRepair(a.erase(true, 1), isRequest, n, stepFaults["is the last before the process dies"])
@@ -173,5 +174,47 @@ func TestExpiryLeavesTheTablesAndErasureStillReachesThem(t *testing.T) {
 			return err
 		}
 		return a.account.check(a.lake())
+	})
+}
+
+// Only the warehouse has the rows of expired files, and there people are found by name alone.
+func TestAnErasureDoesNotCloseALargerOneThatWasKilled(t *testing.T) {
+	withAccount(t, loader.KindSnowpipe, 1, func(a *account) error {
+		if err := a.landOneBatch(); err != nil {
+			return err
+		}
+		if _, err := a.repairs(unharmed).Expire(a.t.Context(), time.Now(), yes); err != nil {
+			return err
+		}
+		fewerPeople, fewerRows, whole := a.erase(true, 1), a.erase(false, 1, 2), a.erase(true, 1, 2)
+		<-a.attempt(whole, func(p *process, call faulty.Call) error {
+			if call.Method == "Create" && strings.Contains(call.Key, "/entries/") {
+				defer p.kill()
+			}
+			return call.Do()
+		}).exited
+		for _, smaller := range []repair{fewerPeople, fewerRows} {
+			if err := smaller(a.t.Context(), a.repairs(unharmed)); err != nil {
+				return err
+			}
+			if report := a.audit(); len(report.Findings) != 1 || report.Findings[0].Code != audit.OpenErasure {
+				return fmt.Errorf("the first erasure must stay open: %s", report)
+			}
+		}
+		return errors.Join(whole(a.t.Context(), a.repairs(unharmed)), a.account.check(a.lake()))
+	})
+}
+
+func TestAnErasureThatDoesNotWaitForTheTablesIsNotFinished(t *testing.T) {
+	withAccount(t, loader.KindSnowpipe, 1, func(a *account) error {
+		if err := a.landOneBatch(); err != nil {
+			return err
+		}
+		erase, hasty := a.erase(false, 1), a.repairs(unharmed)
+		hasty.LoadPatience = 0
+		if err := erase(a.t.Context(), hasty); err == nil || !strings.Contains(err.Error(), "yet to leave") {
+			return fmt.Errorf("it ended with: %w", err)
+		}
+		return errors.Join(erase(a.t.Context(), a.repairs(unharmed)), a.world.check())
 	})
 }

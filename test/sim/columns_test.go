@@ -14,6 +14,7 @@ import (
 
 	"bronzed/internal/loader"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 )
 
@@ -124,7 +125,7 @@ func TestFilesWaitForAPipeThatLoadsTheirNewColumn(t *testing.T) {
 }
 
 func TestApplyCanDieAnywhereInAChangeOfPipe(t *testing.T) {
-	for _, last := range []string{"ADD COLUMN", "PAUSED = TRUE", "DROP PIPE", "CREATE PIPE", "REFRESH"} {
+	for _, last := range effort.Cases(3, []string{"ADD COLUMN", "PAUSED = TRUE", "DROP PIPE", "CREATE PIPE", "REFRESH"}) {
 		withAccount(t, loader.KindAutoIngest, 1, func(a *account) error {
 			a.dieUnconfirmed()
 			before := len(a.Statements())

@@ -16,6 +16,7 @@ import (
 	"bronzed/internal/audit"
 	"bronzed/internal/loader"
 	"bronzed/internal/sandbox/standin"
+	"bronzed/internal/snowflake"
 	"bronzed/test/faulty"
 )
 
@@ -26,7 +27,7 @@ func isOfLoading(call faulty.Call) bool {
 
 // Dying before a call is dying after the one before it, so this covers both.
 func TestDeathAfterEachStepOfLoading(t *testing.T) {
-	for _, kind := range everyLoader {
+	for _, kind := range loadersFor(t) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			var hits []string
@@ -66,11 +67,11 @@ func (a *account) dieAtStep(n int64) string {
 }
 
 func TestLoadingThroughAStorm(t *testing.T) {
-	for _, kind := range everyLoader {
+	for _, kind := range loadersFor(t) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			refusals := map[string]bool{}
-			for seed := range uint64(max(1, *schedules/100)) {
+			for seed := range uint64(max(1, *schedules/50)) {
 				withAccount(t, kind, seed, func(a *account) error {
 					a.storm(rand.New(rand.NewPCG(seed, 5)))
 					for call := range a.Calls() {
@@ -304,4 +305,29 @@ func TestTheAuditFindsEachWrongLoad(t *testing.T) {
 			return nil
 		})
 	}
+}
+
+// The copy may be of the vault, and nobody is left who knows of it.
+func TestACopyThatADeadProcessStagedLateIsRemoved(t *testing.T) {
+	withAccount(t, loader.KindPut, 1, func(a *account) error {
+		if err := a.landOneBatch(); err != nil {
+			return err
+		}
+		vault := a.env.Landings(a.contract)[1]
+		err := a.tables(unharmed).Admin(a.t.Context(), func(session *snowflake.Session) (err error) {
+			for _, file := range a.lake().Files() {
+				if path, belongs := vault.Path(file.Key); belongs {
+					err = session.Put(a.t.Context(), a.stores.Vault, file.Key, vault.Stage, path)
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if err := a.heal(); err == nil || !strings.Contains(err.Error(), "stage still holds") {
+			return fmt.Errorf("a young copy may be a replay's, and must stay: %w", err)
+		}
+		return a.healAfterAnHour()
+	})
 }

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,6 +28,7 @@ import (
 	"bronzed/internal/ship"
 	"bronzed/router"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 	"bronzed/test/landed"
 )
@@ -213,26 +216,24 @@ func (w *world) landOneBatch() error {
 
 func TestEachWriteOfEachRepair(t *testing.T) {
 	isWrite := func(call faulty.Call) bool { return call.Writes() && !strings.HasPrefix(call.Key, "probe/") }
-	for command, prepare := range everyRepair {
+	for _, command := range effort.Cases(5, slices.Sorted(maps.Keys(everyRepair))) {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
-			for name, fault := range stepFaults {
-				var hits []string
-				for n := int64(1); n == 1 || hits[len(hits)-1] != ""; n++ {
-					synctest.Test(t, func(t *testing.T) {
-						w := newWorld(t)
-						hit, err := "", w.landOneBatch()
-						if err == nil {
-							hit, err = w.faultInRepair(prepare(w), isWrite, n, fault)
-						}
-						if hits = append(hits, hit); err != nil {
-							t.Fatalf("when %s %s: %v\n%s", hit, name, err, &w.log)
-						}
-					})
-				}
-				if all := strings.Join(hits, "\n"); !strings.Contains(all, "/entries/") || !strings.Contains(all, "/receipts/") {
-					t.Errorf("the faults hit only:\n%s", all)
-				}
+			hits := strikeEachCall(func(call int64, name string, fault stepFault) (hit string) {
+				synctest.Test(t, func(t *testing.T) {
+					w := newWorld(t)
+					err := w.landOneBatch()
+					if err == nil {
+						hit, err = w.faultInRepair(everyRepair[command](w), isWrite, call, fault)
+					}
+					if err != nil {
+						t.Fatalf("when %s %s: %v\n%s", hit, name, err, &w.log)
+					}
+				})
+				return hit
+			})
+			if !strings.Contains(hits, "/entries/") || !strings.Contains(hits, "/receipts/") {
+				t.Errorf("the faults hit only:\n%s", hits)
 			}
 		})
 	}
@@ -251,8 +252,10 @@ func TestAnAbandonedRewriteIsVoidedAfterAnHour(t *testing.T) {
 			}
 			return call.Do()
 		})
+		w.producer.Close() // whose timers would tick through the wait
+		time.Sleep(58 * time.Minute)
 		daemon := w.start("sweeper", false, func(_ *process, call faulty.Call) error { return call.Do() })
-		time.Sleep(time.Hour + 5*time.Minute)
+		time.Sleep(7 * time.Minute)
 		daemon.crash()
 		lake := must(landed.Read(t.Context(), w.stores, topic))
 		if last := lake.Entries[len(lake.Entries)-1]; last.Kind != ledger.KindVoid || len(must(lake.Pending(t.Context()))) > 0 {

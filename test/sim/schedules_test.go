@@ -18,11 +18,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 )
 
 var (
-	schedules = flag.Int("schedules", 200, "how many schedules to run")
+	schedules = flag.Int("schedules", effort.Size(100, 4), "how many schedules to run")
 	firstSeed = flag.Int("seed", 1, "the seed of the first")
 )
 

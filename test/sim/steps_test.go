@@ -3,12 +3,15 @@
 package sim
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"bronzed/test/effort"
 	"bronzed/test/faulty"
 )
 
@@ -36,9 +39,22 @@ var stepFaults = map[string]stepFault{
 	},
 }
 
+// strikeEachCall gives strike each fault at each call, until it finds no such call, and
+// returns the calls that it hit. Under the race detector the faults take turns.
+func strikeEachCall(strike func(call int64, name string, fault stepFault) (hit string)) string {
+	var hits []string
+	names := slices.Sorted(maps.Keys(stepFaults))
+	for call := 1; call == 1 || hits[len(hits)-1] != ""; call++ {
+		for _, name := range effort.Size(names, names[call%len(names):][:1]) {
+			hits = append(hits, strike(int64(call), name, stepFaults[name]))
+		}
+	}
+	return strings.Join(slices.Compact(hits), "\n")
+}
+
 // faultAt lands two batches with a fault at the nth store call that comes
 // after prepare. It returns the call that it hit, or "" if there were fewer.
-func faultAt(t *testing.T, n int64, fault stepFault, prepare func(*world)) (hit string) {
+func faultAt(t *testing.T, n int64, name string, fault stepFault, prepare func(*world)) (hit string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
@@ -68,7 +84,7 @@ func faultAt(t *testing.T, n int64, fault stepFault, prepare func(*world)) (hit 
 			err = w.heal()
 		}
 		if err != nil {
-			t.Fatalf("with a fault at call %d, %s: %v\n%s", n, hit, err, &w.log)
+			t.Fatalf("when call %d, %s, %s: %v\n%s", n, hit, name, err, &w.log)
 		}
 	})
 	return hit
@@ -78,18 +94,12 @@ func faultAt(t *testing.T, n int64, fault stepFault, prepare func(*world)) (hit 
 // steps that matter were among them.
 func faultEverywhere(t *testing.T, prepare func(*world), steps ...string) {
 	t.Helper()
-	for name, fault := range stepFaults {
-		t.Run(name, func(t *testing.T) {
-			var hits []string
-			for n := int64(1); n == 1 || hits[len(hits)-1] != ""; n++ {
-				hits = append(hits, faultAt(t, n, fault, prepare))
-			}
-			for _, step := range steps {
-				if !strings.Contains(strings.Join(hits, "\n"), step) {
-					t.Errorf("no fault hit %q; the calls were:\n%s", step, strings.Join(hits, "\n"))
-				}
-			}
-		})
+	t.Parallel()
+	hits := strikeEachCall(func(call int64, name string, fault stepFault) string { return faultAt(t, call, name, fault, prepare) })
+	for _, step := range steps {
+		if !strings.Contains(hits, step) {
+			t.Errorf("no fault hit %q; the calls were:\n%s", step, hits)
+		}
 	}
 }
 

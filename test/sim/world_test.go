@@ -18,6 +18,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/loader"
 	"bronzed/internal/readback"
@@ -124,7 +125,7 @@ func (w *world) daemon(name string, fate faulty.Interceptor, dial dialer) ingest
 		load = w.account.loader(log, fate, nil)
 	}
 	return ingest.Config{
-		Kafka: ingest.Kafka{
+		Kafka: kafka.Config{
 			Brokers: []string{address}, Topic: topic, Group: "g", SessionTimeout: sessionTimeout,
 			Options: []kgo.Opt{kgo.Dialer(dial)},
 		},

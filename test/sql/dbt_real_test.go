@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"bronzed/internal/sandbox/duck"
-	sandbox "bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/warehouse"
 )
 
@@ -73,7 +73,7 @@ func TestDBTBuildsWhatTheSandboxServes(t *testing.T) {
 		// Each build is the Data Vault's first load, at its own time.
 		digest := fmt.Sprintf("SELECT count(*) || ' rows, ' || md5(string_agg(t::VARCHAR, '' ORDER BY t::VARCHAR)) AS digest "+
 			"FROM (SELECT COLUMNS(lambda c: c NOT LIKE '%%load_date') FROM %s) AS t", name)
-		var served sandbox.Rows
+		var served duckwarehouse.Rows
 		must(t, w.Query(t.Context(), digest, &served))
 		if got, want := built.query(digest)[0], served.All[0]["digest"]; want == "" || got != want && day == today() {
 			t.Errorf("%s: dbt built %q, and the sandbox serves %q", name, got, want)

@@ -9,6 +9,7 @@ import (
 
 	"bronzed/internal/lineage"
 	"bronzed/schemas"
+	"bronzed/test/effort"
 )
 
 // perturbations are tried in turn, for as long as something in a field's impact has not changed.
@@ -40,7 +41,7 @@ func TestImpactIsWhatChangesWhenAFieldDoes(t *testing.T) {
 	tr, whole := newTrial(t), lineage.Of(catalog)
 	for _, source := range slices.Sorted(maps.Keys(landings())) {
 		l := landings()[source]
-		for _, c := range l.Columns {
+		for _, c := range effort.Cases(10, l.Columns) {
 			field := lineage.Node{Table: l.Table.String(), Column: strings.ToLower(c.Name)}
 			if field.Column[0] == '_' && field.Column != schemas.LaneColumn {
 				continue

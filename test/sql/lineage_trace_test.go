@@ -22,7 +22,7 @@ type consumer struct{ name, kind, sql string }
 func consumers(t *testing.T) (all []consumer) {
 	t.Helper()
 	for _, m := range models(t, warehouse.DuckDB) {
-		all = append(all, consumer{m.Name.String(), m.Kind(), m.Select})
+		all = append(all, consumer{m.Name.String(), m.Kind, m.Select})
 	}
 	for _, q := range warehouse.Questions() {
 		all = append(all, consumer{lineage.QuestionKind + ":" + q.Name, lineage.QuestionKind, ask(t, q.Name, warehouse.DuckDB)})

@@ -13,7 +13,7 @@ import (
 
 	export "bronzed/internal/graph"
 	"bronzed/internal/lineage"
-	sandbox "bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/warehouse"
 )
 
@@ -58,7 +58,7 @@ var oddTitles = []string{
 }
 
 // studioWith lands the generator's data, the odd titles, and events that are each: fan, day, type, region, tier.
-func studioWith(t *testing.T, director string, events ...string) sandbox.Warehouse {
+func studioWith(t *testing.T, director string, events ...string) duckwarehouse.Warehouse {
 	t.Helper()
 	var more []kgo.Record
 	add := func(topic string, fields map[string]any) {
@@ -82,7 +82,7 @@ func studioWith(t *testing.T, director string, events ...string) sandbox.Warehou
 	return landStudioOf(t, t.TempDir(), trialDay, 1000, more...)
 }
 
-func exportGraph(t *testing.T, w sandbox.Warehouse) string {
+func exportGraph(t *testing.T, w duckwarehouse.Warehouse) string {
 	t.Helper()
 	parts, err := env.GraphParts(catalog, warehouse.DuckDB)
 	must(t, err)
@@ -131,10 +131,10 @@ func graphInNeo4j(t *testing.T) {
 	db.same("an updated graph, against a new one", updated, db.load(script))
 }
 
-func affinityIsQuestion6(t *testing.T, db neo4j, w sandbox.Warehouse) {
+func affinityIsQuestion6(t *testing.T, db neo4j, w duckwarehouse.Warehouse) {
 	t.Helper()
 	for _, title := range db.query("MATCH (t:Title)<-[:WATCHED]-() WITH t, count(*) AS n ORDER BY n DESC, t.id LIMIT 3 RETURN t.id", nil) {
-		var answer sandbox.Rows
+		var answer duckwarehouse.Rows
 		must(t, w.Ask(t.Context(), "6", map[string]string{"title": title, "limit": "1000"}, &answer))
 		var want []string
 		for _, row := range answer.All {

@@ -8,10 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"bronzed/test/effort"
 	"bronzed/warehouse"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how many seeds the property tests try")
+var seeds = flag.Uint64("seeds", effort.Size[uint64](2, 1), "how many seeds the property tests try")
 
 func forEachSeed(t *testing.T, test func(*testing.T, *rand.Rand)) {
 	t.Helper()

@@ -47,7 +47,7 @@ func everyStatement(t *testing.T) (statements []string) {
 	for _, c := range l.Columns {
 		statements = append(statements, l.AddColumn(c))
 	}
-	statements = append(statements, l.PausePipe(true), l.PausePipe(false), l.DropPipe(), l.RefreshSince(time.Unix(0, 0)), l.RefreshFile("main/a.parquet"))
+	statements = append(statements, l.SetPipePaused(true), l.SetPipePaused(false), l.DropPipe(), l.RefreshSince(time.Unix(0, 0)), l.RefreshFile("main/a.parquet"))
 	for _, q := range warehouse.Questions() {
 		statements = append(statements, ask(t, q.Name, warehouse.Snowflake))
 	}

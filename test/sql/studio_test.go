@@ -13,31 +13,33 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/loader"
 	"bronzed/internal/sandbox/broker"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/sandbox/generate"
-	sandbox "bronzed/internal/sandbox/warehouse"
 	"bronzed/internal/ship"
 	"bronzed/internal/store"
 	"bronzed/router"
+	"bronzed/test/effort"
 	"bronzed/warehouse"
 )
 
 var days = flag.String("days", "2027-04-01", "the days on which the generator's history ends, divided by commas")
 
 // landStudio takes the generator's history up to a day through the daemon, into dir/store and dir/vault.
-func landStudio(t *testing.T, dir, day string) sandbox.Warehouse {
+func landStudio(t *testing.T, dir, day string) duckwarehouse.Warehouse {
 	t.Helper()
-	return landStudioOf(t, dir, day, 5000)
+	return landStudioOf(t, dir, day, effort.Size(5000, 1500))
 }
 
 // landStudioOf does so with a number of fan events, and more records after the generator's.
-func landStudioOf(t *testing.T, dir, day string, fanEvents int, more ...kgo.Record) sandbox.Warehouse {
+func landStudioOf(t *testing.T, dir, day string, fanEvents int, more ...kgo.Record) duckwarehouse.Warehouse {
 	t.Helper()
 	until, err := time.Parse(time.DateOnly, day)
 	must(t, err)
-	w := sandbox.Warehouse{Catalog: catalog, Log: slog.New(slog.DiscardHandler), Stores: store.Pair{
+	w := duckwarehouse.Warehouse{Catalog: catalog, Log: slog.New(slog.DiscardHandler), Stores: store.Pair{
 		Main: store.NewDisk(filepath.Join(dir, "store"), false), Vault: store.NewDisk(filepath.Join(dir, "vault"), true),
 	}}
 	for source, count := range map[string]int{"fan_interactions": fanEvents, "title_metadata": 0, "box_office": 400, "marketing_spend": 0} {
@@ -56,7 +58,7 @@ func landStudioOf(t *testing.T, dir, day string, fanEvents int, more ...kgo.Reco
 			}
 		}
 		must(t, ingest.Run(t.Context(), nil, ingest.Config{
-			Kafka:    ingest.Kafka{Brokers: brokers, Topic: source, Group: source, SessionTimeout: 10 * time.Second},
+			Kafka:    kafka.Config{Brokers: brokers, Topic: source, Group: source, SessionTimeout: 10 * time.Second},
 			Contract: contract, Routing: router.Options{TokenKey: make([]byte, 32)}, Ledger: l, Log: w.Log, UntilCaughtUp: true,
 			Batching: batcher.Options{SpoolDir: t.TempDir(), MinSize: 1e8, MaxSize: 2e8, MaxAge: time.Hour},
 			Shipper:  ship.New(w.Stores, contract.HasPII(), l, loader.None{}, w.Log),
@@ -75,13 +77,13 @@ func TestEveryQuestionHasAnAnswerOnTheGeneratorsData(t *testing.T) {
 	for day := range strings.SplitSeq(*days, ",") {
 		w := landStudio(t, t.TempDir(), day)
 		for i, q := range warehouse.Questions() {
-			var rows sandbox.Rows
+			var rows duckwarehouse.Rows
 			must(t, w.Query(t.Context(), stopClock(ask(t, q.Name, warehouse.DuckDB), day), &rows))
 			if !slices.ContainsFunc(rows.All, func(row map[string]string) bool { return row[measures[i]] != "" && row[measures[i]] != "0" }) {
 				t.Errorf("on %s, %s has no %s: %v", day, q.Name, measures[i], rows.All)
 			}
 		}
-		var faults sandbox.Rows
+		var faults duckwarehouse.Rows
 		must(t, w.Query(t.Context(), "FROM GOVERNANCE.METRICS.QUALITY_CHECKS WHERE failures > 0", &faults))
 		if len(faults.All) > 0 {
 			t.Errorf("on %s, the checks find %v", day, faults.All)

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 
-	"bronzed/batcher"
-	"bronzed/ingest"
 	"bronzed/internal/audit"
 	"bronzed/internal/doctor"
 	"bronzed/internal/ledger"
@@ -19,13 +17,13 @@ func (s *Setup) Audit(ctx context.Context, ofWarehouse bool) (audit.Config, erro
 		return audit.Config{}, err
 	}
 	topic := s.Topic()
-	cfg := audit.Config{Stores: stores, Ledger: ledger.New(stores.Main, s.Source), ScratchDir: s.SpoolDir, Ends: topic.Ends}
+	cfg := audit.Config{Stores: stores, Ledger: ledger.New(stores.Main, s.Source), ScratchDir: s.Spool.Dir, Ends: topic.Ends}
 	if !ofWarehouse {
 		return cfg, nil
 	}
 	login, landings, err := s.destination()
 	cfg.Warehouse = &audit.Warehouse{
-		OverdueAfter: s.Loading.OverdueAfter,
+		OverdueAfter: s.Loader.OverdueAfter,
 		RowsByFile: func(ctx context.Context, keys ...string) (map[string]int64, error) {
 			return login.RowsByFile(ctx, landings, keys...)
 		},
@@ -49,11 +47,5 @@ func (s *Setup) Doctor(ctx context.Context) (cfg doctor.Config, err error) {
 // Status wires up a look at the source, which needs no log-in to Snowflake.
 func (s *Setup) Status(ctx context.Context) (status.Config, error) {
 	stores, err := s.Stores(ctx)
-	return status.Config{
-		Stores: stores, OverdueAfter: s.Loading.OverdueAfter,
-		Daemon: ingest.Config{
-			Kafka: s.Topic(), Contract: s.Contract, Routing: s.Routing(), Ledger: ledger.New(stores.Main, s.Source),
-			Batching: batcher.Options{MaxAge: s.Batch.MaxAge},
-		},
-	}, err
+	return status.Config{Checker: s.Checker(stores.Main), Stores: stores, MaxAge: s.Batch.MaxAge, OverdueAfter: s.Loader.OverdueAfter}, err
 }

@@ -1,13 +1,13 @@
 // Package cli holds what bronzed and bronzed-sandbox share: exit statuses,
-// signals, and the wiring from settings to a running daemon.
+// signals, help, output, and the wiring from settings to a running daemon.
 package cli
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -46,6 +46,9 @@ func Main(root *cobra.Command) int {
 func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(args)
+	root.SetUsageFunc(printUsage)
+	root.SetFlagErrorFunc(suggestFlag)
+	root.AddCommand(newSettingsTopic())
 	completeSources(root)
 
 	// Cobra runs this hook once it has accepted the command, flags and arguments.
@@ -56,9 +59,13 @@ func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	if err == nil {
 		return exitDone
 	}
-	root.PrintErrln(fmt.Sprintf("%s: %v", root.Name(), err))
+	message := strings.TrimSpace(err.Error())
+	if ctx.Err() != nil {
+		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
+	}
+	root.PrintErrf("%s: %s\n", root.Name(), message)
 	if !accepted {
-		root.PrintErrln(fmt.Sprintf("See '%s --help'.", cmd.CommandPath()))
+		root.PrintErrf("Usage: %s\nSee '%s --help'.\n", usageLine(cmd), cmd.CommandPath())
 		return exitUsage
 	}
 	if errors.As(err, new(usageError)) {

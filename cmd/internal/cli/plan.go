@@ -49,9 +49,9 @@ func (s *Setup) Plan(only ...string) (plan provision.Plan, err error) {
 
 // Apply completes an applier with the settings, and runs it as the administrator.
 func (s *Setup) Apply(ctx context.Context, a provision.Applier) error {
-	a.Poll, a.SubmitWithin = s.Loading.Poll, config.MaxSubmitWithin
+	a.Poll, a.SubmitWithin = s.Loader.Poll, config.MaxSubmitWithin
 	if s.Snowflake.IsStandIn() {
-		a.SubmitWithin = s.Loading.SubmitWithin
+		a.SubmitWithin = s.Loader.SubmitWithin
 	}
 	return s.AsAdmin(ctx, func(session *snowflake.Session) error {
 		a.Session = session

@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"bronzed/cmd/internal/kafkaauth"
+	"bronzed/cmd/internal/auth"
 	"bronzed/config"
 	"bronzed/internal/registry"
 	"bronzed/schemas"
@@ -20,7 +20,7 @@ func (s *Setup) OpenRegistry(impatient bool) (client *registry.Client, err error
 		return nil, wrongSettings(fmt.Errorf("registry.url: %s has format: registry, and needs its Schema Registry; give --registry.url or set %s",
 			s.Source, config.EnvName("registry.url")))
 	}
-	tls, err := kafkaauth.NewTLS("registry.tls", settings.TLS)
+	tls, err := auth.NewTLS("registry.tls", settings.TLS)
 	if err != nil {
 		return nil, wrongSettings(err)
 	}

@@ -11,9 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/batcher"
-	"bronzed/cmd/internal/kafkaauth"
+	"bronzed/cmd/internal/auth"
 	"bronzed/config"
 	"bronzed/ingest"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/store"
 	"bronzed/internal/store/backend"
@@ -26,7 +27,7 @@ type Setup struct {
 	*config.Settings
 	Catalog   schemas.Catalog
 	Contract  *schemas.Contract // nil unless the command needs a source
-	StartFrom ingest.StartFrom
+	StartFrom kafka.StartFrom
 	Log       *slog.Logger
 
 	kafkaSecurity []kgo.Opt
@@ -47,13 +48,14 @@ func Load(cmd *cobra.Command, need Need) (*Setup, error) {
 	settings, err := config.Load(cmd.Flags())
 	s := &Setup{Settings: settings, Log: newLog(cmd.ErrOrStderr(), settings)}
 	faults := []error{err}
+	warnOfMistypedVariables(s.Log)
 
-	if s.StartFrom, err = ingest.ParseStartFrom(s.Kafka.StartFrom); err != nil {
+	if s.StartFrom, err = kafka.ParseStartFrom(s.Kafka.StartFrom); err != nil {
 		faults = append(faults, fmt.Errorf("kafka.start_from: %w", err))
 	}
-	s.kafkaSecurity, err = kafkaauth.Options(s.TLS, s.SASL)
+	s.kafkaSecurity, err = auth.KafkaOptions(s.Kafka.TLS, s.Kafka.SASL)
 	faults = append(faults, err)
-	if s.Catalog, err = schemas.Load(s.SchemasDir); err != nil {
+	if s.Catalog, err = schemas.Load(s.Schemas.Dir); err != nil {
 		faults = append(faults, err)
 	} else if need >= NeedSource {
 		faults = append(faults, s.chooseSource(need))
@@ -84,7 +86,7 @@ func (s *Setup) chooseSource(need Need) (err error) {
 	if s.Contract, err = s.Catalog.Source(s.Source); err != nil {
 		return fmt.Errorf("source: %w", err)
 	}
-	if need >= NeedKey && s.Contract.HasPII() && s.VaultKey == nil {
+	if need >= NeedKey && s.Contract.HasPII() && s.Vault.Key == nil {
 		return fmt.Errorf("vault.key: %s has personal data, and needs a key for its tokens; "+
 			"make one with `bronzed keygen`, keep it safe, and set %s or %[2]s_FILE", s.Source, config.EnvName("vault.key"))
 	}
@@ -93,7 +95,7 @@ func (s *Setup) chooseSource(need Need) (err error) {
 
 // MainStore opens the store that has the ledger.
 func (s *Setup) MainStore(ctx context.Context) (store.Store, error) {
-	main, err := backend.Open(ctx, s.StoreURL, false)
+	main, err := backend.Open(ctx, s.Store.URL, false)
 	if err != nil {
 		return nil, Usage(fmt.Errorf("store.url: %w", err))
 	}
@@ -105,7 +107,7 @@ func (s *Setup) Stores(ctx context.Context) (stores store.Pair, err error) {
 	if stores.Main, err = s.MainStore(ctx); err != nil {
 		return stores, err
 	}
-	if stores.Vault, err = backend.Open(ctx, s.VaultURL, true); err != nil {
+	if stores.Vault, err = backend.Open(ctx, s.Vault.URL, true); err != nil {
 		return stores, Usage(fmt.Errorf("vault.url: %w", err))
 	}
 	return stores, nil
@@ -113,18 +115,23 @@ func (s *Setup) Stores(ctx context.Context) (stores store.Pair, err error) {
 
 // Routing returns the router's options.
 func (s *Setup) Routing() router.Options {
-	return router.Options{TokenKey: s.VaultKey, Limits: router.Limits{
+	return router.Options{TokenKey: s.Vault.Key, Limits: router.Limits{
 		MessageBytes: int(s.Limits.MessageSize), RowBytes: int(s.Limits.RowSize), Nesting: s.Limits.Nesting, Columns: s.Limits.Columns,
 	}}
 }
 
 // Topic returns how to reach the source's topic.
-func (s *Setup) Topic() ingest.Kafka {
-	return ingest.Kafka{
+func (s *Setup) Topic() kafka.Config {
+	return kafka.Config{
 		Brokers: s.Kafka.Brokers, Topic: s.Kafka.Topic, Group: s.Kafka.Group,
 		StartFrom: s.StartFrom, SessionTimeout: s.Kafka.SessionTimeout,
-		Rack: s.Member.Rack, InstanceID: s.Member.InstanceID, Options: s.kafkaSecurity,
+		Rack: s.Kafka.Rack, InstanceID: s.Kafka.InstanceID, Options: s.kafkaSecurity,
 	}
+}
+
+// Checker wires up the comparison of the source's topic and key with its ledger.
+func (s *Setup) Checker(main store.Store) *kafka.Checker {
+	return kafka.NewChecker(s.Topic(), ledger.New(main, s.Source), s.Contract, s.Vault.Key)
 }
 
 // Daemon wires up all that landing the source takes.
@@ -139,8 +146,8 @@ func (s *Setup) Daemon(ctx context.Context) (ingest.Config, error) {
 		return ingest.Config{}, err
 	}
 	return ingest.Config{
-		Kafka: s.Topic(), Contract: s.Contract, Routing: s.Routing(), Ledger: l, Log: log, LoadPatience: s.Loading.Wait,
-		Batching: batcher.Options{SpoolDir: s.SpoolDir, MinSize: s.Batch.MinSize, MaxSize: s.Batch.MaxSize, MaxAge: s.Batch.MaxAge},
+		Kafka: s.Topic(), Contract: s.Contract, Routing: s.Routing(), Ledger: l, Log: log, LoadPatience: s.Loader.Wait,
+		Batching: batcher.Options{SpoolDir: s.Spool.Dir, MinSize: s.Batch.MinSize, MaxSize: s.Batch.MaxSize, MaxAge: s.Batch.MaxAge},
 		Shipper:  shipper,
 	}, nil
 }

@@ -22,7 +22,7 @@ import (
 )
 
 // Loads reports whether the daemon loads into Snowflake.
-func (s *Setup) Loads() bool { return s.LoaderKind != loader.None{}.Kind() }
+func (s *Setup) Loads() bool { return s.Loader.Kind != loader.None{}.Kind() }
 
 // shipper wires up the source's. Tables is nil for a daemon, which may not change them.
 func (s *Setup) shipper(stores store.Pair, l *ledger.Ledger, log *slog.Logger, tables *replay.Warehouse) (*ship.Shipper, error) {
@@ -33,8 +33,8 @@ func (s *Setup) shipper(stores store.Pair, l *ledger.Ledger, log *slog.Logger, t
 			return nil, err
 		}
 		cfg := loader.Config{
-			Kind: s.LoaderKind, Login: login, Landings: landings, Stores: stores, Log: log,
-			Poll: s.Loading.Poll, OverdueAfter: s.Loading.OverdueAfter, SubmitWithin: s.Loading.SubmitWithin,
+			Kind: s.Loader.Kind, Login: login, Landings: landings, Stores: stores, Ledger: l, Log: log,
+			Poll: s.Loader.Poll, OverdueAfter: s.Loader.OverdueAfter, SubmitWithin: s.Loader.SubmitWithin,
 		}
 		if tables != nil && tables.Admin != nil {
 			cfg.Admin, cfg.Forget = tables.Admin, tables.Forget
@@ -42,7 +42,7 @@ func (s *Setup) shipper(stores store.Pair, l *ledger.Ledger, log *slog.Logger, t
 		load = loader.NewSnowpipe(cfg)
 	}
 	shipper := ship.New(stores, s.Contract.HasPII(), l, load, log)
-	shipper.TakeOver = s.Loading.TakeOver
+	shipper.TakeOver = s.Loader.TakeOver
 	return shipper, nil
 }
 
@@ -66,8 +66,8 @@ func (s *Setup) adminLogin() (login snowflake.Login, err error) {
 
 func (s *Setup) login(who config.Identity, section string) (snowflake.Login, error) {
 	login := snowflake.Login{Account: s.Snowflake.Account, URL: s.Snowflake.URL, User: who.User, Warehouse: s.Environment().WarehouseName()}
-	if s.LoaderKind == loader.KindPut {
-		login.ScratchDir = s.SpoolDir
+	if s.Loader.Kind == loader.KindPut {
+		login.ScratchDir = s.Spool.Dir
 	}
 	var faults []error
 	if login.Account == "" {
@@ -94,12 +94,12 @@ func (s *Setup) Environment() warehouse.Environment {
 
 func (s *Setup) environment(withVault bool) (warehouse.Environment, error) {
 	env := s.Environment()
-	env.AutoIngest = s.LoaderKind == loader.KindAutoIngest
+	env.AutoIngest = s.Loader.Kind == loader.KindAutoIngest
 	var storeFault, vaultFault error
-	env.Store, storeFault = s.bucket("store.url", s.StoreURL, s.Snowflake.StorageIntegration, s.Snowflake.Notifications)
+	env.Store, storeFault = s.bucket("store.url", s.Store.URL, s.Snowflake.StorageIntegration, s.Snowflake.Notifications)
 	if withVault {
 		integration := cmp.Or(s.Snowflake.VaultStorageIntegration, s.Snowflake.StorageIntegration)
-		env.Vault, vaultFault = s.bucket("vault.url", s.VaultURL, integration, s.Snowflake.VaultNotifications)
+		env.Vault, vaultFault = s.bucket("vault.url", s.Vault.URL, integration, s.Snowflake.VaultNotifications)
 	}
 	return env, errors.Join(storeFault, vaultFault)
 }
@@ -108,9 +108,9 @@ func (s *Setup) environment(withVault bool) (warehouse.Environment, error) {
 func (s *Setup) bucket(setting, location, integration, notifications string) (b warehouse.Bucket, err error) {
 	isFolder := !strings.Contains(location, "://")
 	switch {
-	case s.LoaderKind == loader.KindPut && !isFolder:
+	case s.Loader.Kind == loader.KindPut && !isFolder:
 		err = errors.New("the put loader uploads from a folder; for a bucket, use snowpipe or auto_ingest")
-	case s.LoaderKind == loader.KindPut:
+	case s.Loader.Kind == loader.KindPut:
 		absolute, _ := filepath.Abs(location)
 		err = snowflake.CheckUploadable(absolute)
 	case isFolder && !s.Loads():
@@ -118,7 +118,7 @@ func (s *Setup) bucket(setting, location, integration, notifications string) (b 
 		err = fmt.Errorf("Snowflake cannot read the folder %s; use a bucket, or the put loader", location) //nolint:staticcheck // a name
 	default:
 		b.StorageIntegration = integration
-		if b.URL, err = StageURL(location); s.LoaderKind == loader.KindAutoIngest {
+		if b.URL, err = StageURL(location); s.Loader.Kind == loader.KindAutoIngest {
 			b.Notifications = notifications
 		}
 	}

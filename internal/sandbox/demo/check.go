@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,8 +12,9 @@ import (
 	"bronzed/internal/audit"
 	"bronzed/internal/doctor"
 	"bronzed/internal/ledger"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/sandbox/generate"
-	"bronzed/internal/sandbox/warehouse"
+	"bronzed/internal/words"
 	"bronzed/schemas"
 )
 
@@ -56,12 +58,12 @@ func checkLoads(ctx context.Context, source Source) (receipts []*ledger.Receipt,
 
 // checkRows counts rows in the files themselves: the ledger's counts would only
 // be the daemon's own word.
-func checkRows(ctx context.Context, w warehouse.Warehouse, c *schemas.Contract, sent generate.Report) error {
+func checkRows(ctx context.Context, w duckwarehouse.Warehouse, c *schemas.Contract, sent generate.Report) error {
 	var counts []string
 	for _, lane := range c.Lanes() {
-		counts = append(counts, "SELECT _lane, count(*) AS n FROM "+warehouse.TableName(c, lane)+" GROUP BY _lane")
+		counts = append(counts, "SELECT _lane, count(*) AS n FROM "+duckwarehouse.TableName(c, lane)+" GROUP BY _lane")
 	}
-	var rows warehouse.Rows
+	var rows duckwarehouse.Rows
 	if err := w.Query(ctx, strings.Join(slices.Compact(counts), " UNION ALL "), &rows); err != nil {
 		return fmt.Errorf("count the rows that landed: %w", err)
 	}
@@ -75,18 +77,7 @@ func checkRows(ctx context.Context, w warehouse.Warehouse, c *schemas.Contract, 
 		landed[row[schemas.LaneColumn]] += n
 	}
 	if !maps.Equal(landed, sent.Rows) {
-		return fmt.Errorf("the rows that landed (%s) are not those that were sent (%s)", byLane(landed), byLane(sent.Rows))
+		return fmt.Errorf("the rows that landed (%s) are not those that were sent (%s)", cmp.Or(words.Counts(landed), "none"), cmp.Or(words.Counts(sent.Rows), "none"))
 	}
 	return nil
-}
-
-func byLane(rows map[string]int64) string {
-	if len(rows) == 0 {
-		return "none"
-	}
-	var counts []string
-	for _, lane := range slices.Sorted(maps.Keys(rows)) {
-		counts = append(counts, fmt.Sprintf("%s %d", lane, rows[lane]))
-	}
-	return strings.Join(counts, ", ")
 }

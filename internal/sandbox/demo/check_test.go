@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/sandbox/generate"
-	"bronzed/internal/sandbox/warehouse"
 	"bronzed/internal/store"
 	"bronzed/schemas"
 )
@@ -17,10 +17,10 @@ func TestRowsThatDidNotLandFailTheCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	empty := store.NewDisk(t.TempDir(), false)
-	w := warehouse.Warehouse{Catalog: catalog, Stores: store.Pair{Main: empty, Vault: empty}, Log: slog.New(slog.DiscardHandler)}
+	w := duckwarehouse.Warehouse{Catalog: catalog, Stores: store.Pair{Main: empty, Vault: empty}, Log: slog.New(slog.DiscardHandler)}
 
 	err = checkRows(t.Context(), w, catalog[fanSource], generate.Report{Rows: map[string]int64{"guest": 2, "vault": 2}})
-	if err == nil || !strings.Contains(err.Error(), "landed (none) are not those that were sent (guest 2, vault 2)") {
+	if err == nil || !strings.Contains(err.Error(), "landed (none) are not those that were sent (2 guest, 2 vault)") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"bronzed/internal/doctor"
 	"bronzed/internal/ledger"
 	"bronzed/internal/sandbox/broker"
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/sandbox/generate"
-	"bronzed/internal/sandbox/warehouse"
 	"bronzed/schemas"
 )
 
@@ -23,6 +23,7 @@ const (
 	fanSource   = "fan_interactions"
 	badShare    = 0.001
 	leaderboard = "franchise-leaderboard"
+	smallDemo   = 20_000 // fan events
 )
 
 // Options are what a demo works with.
@@ -33,7 +34,7 @@ type Options struct {
 	// Source returns the settings of a source, to read from the broker at an address.
 	Source func(name, broker string) (Source, error)
 	// Warehouse reads the stores that the daemons write.
-	Warehouse warehouse.Warehouse
+	Warehouse duckwarehouse.Warehouse
 }
 
 // Source wires up what bronzed's commands do for one source.
@@ -83,7 +84,7 @@ func Run(ctx context.Context, opts Options) (*Result, error) {
 	if result.example, err = findExample(ctx, opts.Warehouse, d.traffic(fanSource)); err != nil {
 		return nil, fmt.Errorf("follow one fan event: %w", err)
 	}
-	out, err := warehouse.NewOutput("table", &result.leaderboard)
+	out, err := duckwarehouse.NewOutput("table", &result.leaderboard)
 	if err == nil {
 		err = opts.Warehouse.Ask(ctx, leaderboard, nil, out)
 	}
@@ -99,8 +100,11 @@ type demo struct {
 
 func (d *demo) traffic(source string) generate.Options {
 	opts := generate.Options{Source: source, Seed: 1, BadShare: badShare, Until: d.today}
-	if source == fanSource {
+	switch {
+	case source == fanSource:
 		opts.Count = d.FanEvents
+	case source == "box_office" && d.FanEvents < smallDemo: // or two years of dumps would be most of it
+		opts.Count = d.FanEvents / 20
 	}
 	return opts
 }

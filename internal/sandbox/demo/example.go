@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/sandbox/generate"
-	"bronzed/internal/sandbox/warehouse"
 )
 
 const (
@@ -22,12 +22,12 @@ type example struct {
 }
 
 // findExample takes an event from the generator, and its rows from the warehouse.
-func findExample(ctx context.Context, w warehouse.Warehouse, traffic generate.Options) (example, error) {
+func findExample(ctx context.Context, w duckwarehouse.Warehouse, traffic generate.Options) (example, error) {
 	sent, eventID, err := firstWithAPhone(traffic)
 	if err != nil {
 		return example{}, err
 	}
-	var rows warehouse.Rows
+	var rows duckwarehouse.Rows
 	err = w.Query(ctx, `
 		SELECT bronze._lane, bronze.raw_json, _partition, _offset, vault._subject, vault.email, vault.phone, vault.ip
 		FROM `+fanTable+` AS bronze

@@ -5,10 +5,12 @@ import (
 	"math"
 	"slices"
 	"testing"
+
+	"bronzed/test/effort"
 )
 
 func TestEachFanTellsAWholeStory(t *testing.T) {
-	opts := options("fan_interactions", 30_000)
+	opts := options("fan_interactions", effort.Size(30_000, 6_000))
 	opts.BadShare = 0.1 // bad events must leave no hole in it
 	stories := map[string][]row{}
 	for _, r := range goodRows(t, opts) {
@@ -57,7 +59,7 @@ func refunds(refund, purchase row) bool {
 }
 
 func TestFanEventsHaveTheirEnvelopeMixAndSize(t *testing.T) {
-	const count = 20_000
+	count := effort.Size(20_000, 3_000)
 	var verified, bytes float64
 	eventIDs := map[string]bool{}
 	for _, m := range collect(t, options("fan_interactions", count)) {
@@ -71,9 +73,9 @@ func TestFanEventsHaveTheirEnvelopeMixAndSize(t *testing.T) {
 		verified += float64(m.Rows.Verified)
 		bytes += float64(len(m.Value))
 	}
-	if len(eventIDs) != count || math.Abs(verified/count-0.6) > 0.03 || math.Abs(bytes/count-395) > 6 {
+	if len(eventIDs) != count || math.Abs(verified/float64(count)-0.6) > 0.03 || math.Abs(bytes/float64(count)-395) > 6 {
 		t.Errorf("%d events have %d ids; %.2f are verified; they average %.0f bytes",
-			count, len(eventIDs), verified/count, bytes/count)
+			count, len(eventIDs), verified/float64(count), bytes/float64(count))
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
+
+	"bronzed/test/effort"
 )
 
 var testDay = time.Date(2026, time.March, 4, 0, 0, 0, 0, time.UTC)
@@ -161,7 +163,7 @@ func TestEveryMessageSaysWhichRowsItHolds(t *testing.T) {
 }
 
 func TestTheShareOfBadRowsIsAsSet(t *testing.T) {
-	for _, source := range Sources() {
+	for _, source := range effort.Cases(4, Sources()) {
 		for _, share := range []float64{0, 0.1, 1} {
 			opts := options(source, 2000)
 			opts.BadShare = share

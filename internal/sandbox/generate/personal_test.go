@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"bronzed/test/effort"
 )
 
 func TestFindPersonalFindsEverySpellingWhole(t *testing.T) {
 	d := newDice(1, t.Name())
-	for n := 0; n < allPhones; n += 7 {
+	for n := 0; n < allPhones; n += effort.Size(7, 97) {
 		for _, value := range []string{inventEmail(d, n), inventPhone(d, n), string(appendIP(nil, d))} {
 			text := "a false start @ 55501 +44, then \x00" + value + `","and":"more"`
 			if got := FindPersonal([]byte(text)); string(got) != value {
@@ -19,7 +21,7 @@ func TestFindPersonalFindsEverySpellingWhole(t *testing.T) {
 }
 
 func TestFanEventsArePersonalUntilTheirValuesBecomeTokens(t *testing.T) {
-	opts := options("fan_interactions", 20_000)
+	opts := options("fan_interactions", effort.Size(20_000, 3_000))
 	opts.BadShare = 0.1
 	d := newDice(1, t.Name())
 	inReviews := map[string]int{}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/internal/retry"
 )
 
 const (
@@ -147,10 +149,7 @@ func (p *producer) awaitTurn(ctx context.Context, start time.Time, sent int) err
 	if p.target.Rate > 0 {
 		due := start.Add(time.Duration(float64(sent) / p.target.Rate * float64(time.Second)))
 		if wait := time.Until(due); wait > 0 {
-			select {
-			case <-time.After(wait):
-			case <-ctx.Done():
-			}
+			return retry.Sleep(ctx, wait)
 		}
 	}
 	return ctx.Err()

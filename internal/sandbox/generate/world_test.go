@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"bronzed/test/effort"
 )
 
 // catalogue returns each title's latest record, by id.
@@ -133,7 +135,7 @@ func TestTakingsDecayAndFollowEarlySentiment(t *testing.T) {
 		t.Error("no row is ever corrected")
 	}
 	scores := map[string][]float64{}
-	for _, r := range goodRows(t, options("fan_interactions", 30_000)) {
+	for _, r := range goodRows(t, options("fan_interactions", effort.Size(30_000, 8_000))) {
 		if r.text("event_type") == "SOCIAL_MENTION" {
 			id := r.text("title_id")
 			if !r.time("event_time").Before(titles[id].time("release_date")) {

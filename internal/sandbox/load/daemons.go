@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"bronzed/internal/retry"
 )
 
 // Remote is daemons that something else runs, by the URLs of their http.listen.
@@ -55,7 +57,7 @@ func (f *Fleet) disturb(ctx context.Context, within time.Duration) error {
 	began, part := time.Now(), within/time.Duration(len(f.Sizes))
 	for i, size := range f.Sizes {
 		from := began.Add(time.Duration(i) * part)
-		if err := sleep(ctx, time.Until(from)); err != nil {
+		if err := retry.Sleep(ctx, time.Until(from)); err != nil {
 			return err
 		}
 		fmt.Fprintf(f.Progress, "Processes: %d.\n", size)
@@ -63,7 +65,7 @@ func (f *Fleet) disturb(ctx context.Context, within time.Duration) error {
 			return err
 		}
 		if f.Restart {
-			if err := errors.Join(sleep(ctx, time.Until(from.Add(part/2))), f.roll(ctx)); err != nil {
+			if err := errors.Join(retry.Sleep(ctx, time.Until(from.Add(part/2))), f.roll(ctx)); err != nil {
 				return err
 			}
 		}

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"bronzed/ingest"
 	"bronzed/internal/audit"
+	"bronzed/internal/kafka"
 	"bronzed/internal/ledger"
 	"bronzed/internal/sandbox/generate"
 )
@@ -21,7 +21,7 @@ import (
 // Config is a load, and what it is put on.
 type Config struct {
 	Source     string
-	Kafka      ingest.Kafka
+	Kafka      kafka.Config
 	Partitions int // of the topic, if it has to be created
 	Audit      audit.Config
 	Daemons    Daemons
@@ -159,14 +159,5 @@ func (r *Report) judge(mustBeFlat bool) {
 	}
 	if mustBeFlat {
 		r.Faults = append(r.Faults, growth(r.Quarters)...)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"bronzed/internal/audit"
 	"bronzed/internal/sandbox/generate"
+	"bronzed/internal/words"
 )
 
 // Report is what a load test measured, and whether it passed.
@@ -48,7 +49,7 @@ func (r *Report) Err() error {
 func (r *Report) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	size := func(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
+
 	rate := func(records, bytes float64) string {
 		return fmt.Sprintf("%s records/s, %.1f MB/s", humanize.Comma(int64(records)), bytes/1e6)
 	}
@@ -56,7 +57,7 @@ func (r *Report) String() string {
 	for _, reason := range slices.Sorted(maps.Keys(r.SealReasons)) {
 		reasons = append(reasons, fmt.Sprint(r.SealReasons[reason], " by ", reason))
 	}
-	fmt.Fprintf(table, "Sent\t%s records, %s, in %.0f s: %s\n", humanize.Comma(r.Sent.Messages), size(r.Sent.Bytes), r.LoadSeconds,
+	fmt.Fprintf(table, "Sent\t%s records, %s, in %.0f s: %s\n", humanize.Comma(r.Sent.Messages), words.Bytes(r.Sent.Bytes), r.LoadSeconds,
 		rate(float64(r.Sent.Messages)/r.LoadSeconds, float64(r.Sent.Bytes)/r.LoadSeconds))
 	fmt.Fprintf(table, "Throughput\t%s\n", rate(r.RecordsPerSecond, r.BytesPerSecond))
 	fmt.Fprintf(table, "Peak lag\t%s offsets\n", humanize.Comma(r.PeakLag))
@@ -65,7 +66,7 @@ func (r *Report) String() string {
 
 	fmt.Fprint(table, "\nPEAK OF A PROCESS\tMEMORY\tGOROUTINES\tSPOOL\n")
 	usage := func(when string, u Usage) {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", when, size(u.MemoryBytes), u.Goroutines, size(u.SpoolBytes))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", when, words.Bytes(u.MemoryBytes), u.Goroutines, words.Bytes(u.SpoolBytes))
 	}
 	for i, quarter := range r.Quarters {
 		usage(humanize.Ordinal(i+1)+" quarter", quarter)
@@ -74,7 +75,7 @@ func (r *Report) String() string {
 
 	fmt.Fprint(table, "\nLANE\tFILES\tSMALLEST\tMEDIAN\tLARGEST\tBYTES IN RANGE\n")
 	for _, s := range r.Files {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%.0f%%\n", s.Lane, s.Files, size(s.Smallest), size(s.Median), size(s.Largest), 100*s.InRange)
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%.0f%%\n", s.Lane, s.Files, words.Bytes(s.Smallest), words.Bytes(s.Median), words.Bytes(s.Largest), 100*s.InRange)
 	}
 	_ = table.Flush() // it writes to memory
 

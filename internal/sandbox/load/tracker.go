@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/internal/ledger"
+	"bronzed/internal/retry"
 	"bronzed/internal/store"
 )
 
@@ -86,7 +87,7 @@ func (t *tracker) follow(ctx context.Context, sent <-chan struct{}, patience tim
 			reported = time.Now()
 			fmt.Fprintf(t.Progress, "%6s  batches %d, lag %s\n", time.Since(t.began).Round(time.Second), len(t.published), humanize.Comma(lag))
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := retry.Sleep(ctx, pollEvery); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"bronzed/internal/retry"
 )
 
 // Usage is the most that any one process took.
@@ -39,7 +41,7 @@ const (
 )
 
 func (u *usage) sample(ctx context.Context, daemons Daemons) {
-	for ; ctx.Err() == nil; _ = sleep(ctx, scrapeEvery) {
+	for ; ctx.Err() == nil; _ = retry.Sleep(ctx, scrapeEvery) {
 		for _, url := range daemons.addresses() {
 			metrics, err := get(ctx, url+"/metrics")
 			if err != nil {
@@ -106,7 +108,7 @@ func awaitReady(ctx context.Context, urls ...string) error {
 			if err == nil {
 				break
 			}
-			if sleep(ctx, pollEvery) != nil {
+			if retry.Sleep(ctx, pollEvery) != nil {
 				return fmt.Errorf("the daemon at %s is not ready after %s: %w", url, startPatience, err)
 			}
 		}

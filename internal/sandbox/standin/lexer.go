@@ -71,7 +71,9 @@ func lex(source string) ([]token, error) {
 next:
 	for at := 0; at < len(source); {
 		for _, lexeme := range lexemes {
-			if text := lexeme.pattern.FindString(source[at:]); text != "" {
+			// On a string, each try would first clear a table as long as the rest of the source.
+			if match := lexeme.pattern.FindReaderIndex(strings.NewReader(source[at:])); match != nil {
+				text := source[at : at+match[1]]
 				if lexeme.kind != tokenSpace {
 					tokens = append(tokens, token{lexeme.kind, lexeme.decode(text), at, at + len(text)})
 				}

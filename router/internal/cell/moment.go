@@ -7,8 +7,8 @@ import (
 	"bronzed/schemas"
 )
 
-// NotDate is the fault of a value that is no date or time in any convention.
-var NotDate = &Fault{Cause: "is not a date or time"}
+// notDate is the fault of a value that is no date or time in any convention.
+var notDate = &Fault{Cause: "is not a date or time"}
 
 var (
 	ambiguousDate = &Fault{Ambiguous: true, Cause: "could be read day first or month first, and nothing " +
@@ -69,7 +69,7 @@ func (c *Calendar) Read(text []byte) (Moment, *Fault) {
 		return m, nil
 	}
 	if len(text) > maxMomentBytes {
-		return Moment{}, NotDate
+		return Moment{}, notDate
 	}
 	text = Westernise(text)
 	date, rest, ok := splitDate(text)
@@ -78,7 +78,7 @@ func (c *Calendar) Read(text []byte) (Moment, *Fault) {
 	}
 	m, ok := readClock(rest)
 	if !ok {
-		return m, NotDate
+		return m, notDate
 	}
 	days, fault := c.resolve(date)
 	m.wall += days * microsPerDay
@@ -104,7 +104,7 @@ func (c *Calendar) Vote(text []byte) (dotted bool) {
 // IsMoment reports whether text is a date or time in some convention.
 func IsMoment(text []byte) bool {
 	_, fault := new(Calendar).Read(text)
-	return fault != NotDate
+	return fault != notDate
 }
 
 // IsISO reports whether text is a date, with or without a time, as ISO 8601 has it.
@@ -139,7 +139,7 @@ func (c *Calendar) resolve(d date) (int64, *Fault) {
 		return orNotDate(yearFirst, fitsYearFirst)
 	}
 	days, fault := c.resolveYearAsWritten(d)
-	if fitsYearFirst && (fault == NotDate || fault == nil && c.Fixed == "" && c.isLikelier(yearFirst, days)) {
+	if fitsYearFirst && (fault == notDate || fault == nil && c.Fixed == "" && c.isLikelier(yearFirst, days)) {
 		return 0, ambiguousYear
 	}
 	return days, fault
@@ -152,7 +152,7 @@ func (c *Calendar) resolveYearAsWritten(d date) (int64, *Fault) {
 	}
 	dayFirst, fitsDayFirst := daysSince1970(d.year, d.second, d.first)
 	if !fitsDayFirst && !fitsMonthFirst {
-		return 0, NotDate
+		return 0, notDate
 	}
 	second, fault := c.order().pick(fitsDayFirst, fitsMonthFirst, ambiguousDate, otherDateOrder)
 	if second {
@@ -180,7 +180,7 @@ func (c *Calendar) isLikelier(a, b int64) bool {
 
 func orNotDate(days int64, ok bool) (int64, *Fault) {
 	if !ok {
-		return 0, NotDate
+		return 0, notDate
 	}
 	return days, nil
 }
@@ -194,13 +194,13 @@ func (c *Calendar) readCount(text []byte) (Moment, *Fault) {
 		plain, fault = text, nil
 	}
 	if fault != nil || !isDigit(text[0]) || bytes.ContainsRune(text, ' ') {
-		return Moment{}, NotDate
+		return Moment{}, notDate
 	}
 	whole, _ := scale(plain, 0)
 	count, fits := whole.int64()
 	switch {
 	case !fits || count < 1:
-		return Moment{}, NotDate
+		return Moment{}, notDate
 	case count < 100_000 && c.Fixed == schemas.SerialDays:
 		const daysTo1970 = 25569
 		nanodays, _ := scale(plain, 9)
@@ -209,14 +209,14 @@ func (c *Calendar) readCount(text []byte) (Moment, *Fault) {
 	case count >= 10_000 && count < 100_000:
 		return Moment{}, maybeSerial
 	case count < 1e8:
-		return Moment{}, NotDate
+		return Moment{}, notDate
 	}
 	places := 6
 	for ; count >= 1e11; count /= 1000 {
 		places -= 3
 	}
 	if count >= secondsTo2200 {
-		return Moment{}, NotDate
+		return Moment{}, notDate
 	}
 	micros, _ := scale(plain, places)
 	return Moment{wall: int64(micros.lo)}, nil

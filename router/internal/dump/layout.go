@@ -3,7 +3,7 @@ package dump
 import (
 	"bytes"
 
-	"bronzed/router/internal/reject"
+	"bronzed/internal/reject"
 )
 
 const (

@@ -3,7 +3,7 @@ package scan
 import (
 	"encoding/binary"
 
-	"bronzed/router/internal/reject"
+	"bronzed/internal/reject"
 	"bronzed/schemas"
 )
 

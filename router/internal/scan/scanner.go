@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"bronzed/internal/reject"
 	"bronzed/router/internal/pii"
-	"bronzed/router/internal/reject"
 	"bronzed/schemas"
 )
 

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bronzed/cmd/internal/cli"
+	"bronzed/internal/replay"
+	"bronzed/internal/words"
+)
+
+// peopleCall is what erase and export have in common.
+type peopleCall struct {
+	repair
+	people replay.People
+	list   string
+}
+
+func (c *peopleCall) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&c.people.IDs, "subject", nil, "a person's `id`; may repeat")
+	cmd.Flags().StringArrayVar(&c.people.Emails, "email", nil, "a person's `address`; may repeat")
+	cmd.Flags().StringVar(&c.list, "people", "", "`file` with an id or an address on each line, which keeps them out of the shell's history; - is standard input")
+}
+
+func (c *peopleCall) open(reach cli.Reach) (cfg replay.Config, err error) {
+	if c.list != "" {
+		content, err := readInput(c.cmd.InOrStdin(), c.list)
+		if err != nil {
+			return cfg, cli.Usage(fmt.Errorf("--people: %w", err))
+		}
+		for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
+			if line = strings.TrimSpace(line); strings.Contains(line, "@") {
+				c.people.Emails = append(c.people.Emails, line)
+			} else if line != "" {
+				c.people.IDs = append(c.people.IDs, line)
+			}
+		}
+	}
+	all := slices.Concat(c.people.IDs, c.people.Emails)
+	if len(all) == 0 || slices.ContainsFunc(all, func(value string) bool { return strings.TrimSpace(value) == "" }) {
+		return cfg, cli.Usage(errors.New("name someone, with --subject, --email or --people; none of them may be blank"))
+	}
+	switch cfg, err = c.repair.open(cli.NeedKey, reach); {
+	case err != nil:
+	case !cfg.Contract.HasPII():
+		err = cli.Usage(fmt.Errorf("the contract of %s marks no field as PII, so it knows of no people", cfg.Contract.Name))
+	case len(c.people.IDs) > 0 && cfg.Contract.IDField() == "":
+		err = cli.Usage(fmt.Errorf("the contract of %s has no pii.subject, so it knows people only by --email", cfg.Contract.Name))
+	}
+	return cfg, err
+}
+
+func describeUnreached(u replay.Unreached) (text string, failure error) {
+	if m := u.Mentions; m.Rows > 0 {
+		text = fmt.Sprintf("Left: %s, not known to be theirs, with one of the values in free text or under a name that fills no column. Among their _subject: %q.\n",
+			words.Plural(m.Rows, "vault row", "vault rows"), m.Subjects)
+	}
+	for _, s := range u.Skipped {
+		text += fmt.Sprintf("Skipped: the %s with the token %s is also that of %s.\n", s.Kind, s.Token, words.Plural(s.Others, "other fan", "other fans"))
+		if s.Named {
+			failure = errors.New("an address that was asked for does not tell one person; find the ids by its token in bronze, and give --subject")
+		}
+	}
+	return text, failure
+}

@@ -1,0 +1,159 @@
+package auth_test
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"bronzed/cmd/internal/auth"
+	"bronzed/config"
+	"bronzed/internal/kafka"
+	"bronzed/test/pki"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func write(t *testing.T, path, content string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func expect(t *testing.T, got any, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if text := fmt.Sprint(got); !strings.Contains(text, part) || strings.Contains(text, "hunter2") {
+			t.Errorf("got %q, want %q and no secret", text, part)
+		}
+	}
+}
+
+// loginRecorder returns a way to connect to a broker that lets anyone in, which gives what the client presented.
+func loginRecorder(t *testing.T, login config.SASL) (connect func() (presented string, err error)) {
+	t.Helper()
+	cluster := must(kfake.NewCluster(kfake.NumBrokers(1)))
+	t.Cleanup(cluster.Close)
+	var mechanism, message atomic.Value
+	cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		switch request := request.(type) {
+		case *kmsg.SASLHandshakeRequest:
+			mechanism.Store(request.Mechanism)
+			return request.ResponseKind(), nil, true
+		case *kmsg.SASLAuthenticateRequest:
+			message.Store(string(request.SASLAuthBytes))
+			response, _ := request.ResponseKind().(*kmsg.SASLAuthenticateResponse)
+			if login.Mechanism == config.AWSMSKIAM {
+				response.SASLAuthBytes = []byte(`{"request-id":"1"}`)
+			}
+			return response, nil, true
+		}
+		return nil, nil, false //nolint:nilnil // kfake answers it
+	})
+	topic := kafka.Config{Brokers: cluster.ListenAddrs(), Options: must(auth.KafkaOptions(config.TLS{}, login))}
+	return func() (string, error) {
+		_, err := topic.CountBrokers(t.Context())
+		return fmt.Sprint(mechanism.Load(), " ", message.Load(), " ", err), err
+	}
+}
+
+func TestATokenFileIsReadForEachLogIn(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "token"), "first\n")
+	connect := loginRecorder(t, config.SASL{Mechanism: config.OAuthBearer, TokenFile: path, Extensions: map[string]string{"pool": "p1"}})
+	expect(t, must(connect()), "OAUTHBEARER", "auth=Bearer first\x01pool=p1")
+	write(t, path, "second")
+	expect(t, must(connect()), "auth=Bearer second")
+}
+
+func TestClientCredentialsGetATokenThatIsKeptUntilItIsNearlyOver(t *testing.T) {
+	var issued atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if id, secret, _ := r.BasicAuth(); id != "lake" || secret != "right" || r.FormValue("scope") != "a b" {
+			w.WriteHeader(http.StatusUnauthorized)
+			fmt.Fprint(w, `{"error":"invalid_client","error_description":"hunter2 is wrong"}`)
+			return
+		}
+		number := issued.Add(1)
+		fmt.Fprintf(w, `{"access_token":"t%d","expires_in":%d}`, number, map[int32]int{1: 5, 2: 3600}[number])
+	}))
+	defer service.Close()
+	login := config.SASL{Mechanism: config.OAuthBearer, TokenURL: service.URL, ClientID: "lake", ClientSecret: config.Secret("right"), Scope: "a b"}
+	connect := loginRecorder(t, login)
+	for _, want := range []string{"Bearer t", "Bearer t2", "Bearer t2"} {
+		expect(t, must(connect()), want)
+	}
+
+	login.ClientSecret = config.Secret("hunter2")
+	_, err := loginRecorder(t, login)()
+	expect(t, err, "refuses the log-in", "token_url answers 401")
+}
+
+func TestMSKIAMSignsWithTheSDKsCredentials(t *testing.T) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+			t.Setenv(name, "")
+		}
+	}
+	for name, value := range map[string]string{
+		"EC2_METADATA_DISABLED": "true", "CONFIG_FILE": os.DevNull, "SHARED_CREDENTIALS_FILE": os.DevNull,
+		"ACCESS_KEY_ID": "test-key", "SECRET_ACCESS_KEY": "hunter2", "SESSION_TOKEN": "session", "REGION": "eu-west-1",
+	} {
+		t.Setenv("AWS_"+name, value)
+	}
+	expect(t, must(loginRecorder(t, config.SASL{Mechanism: config.AWSMSKIAM})()),
+		"AWS_MSK_IAM", "kafka-cluster:Connect", `"test-key/`, "/eu-west-1/kafka-cluster/aws4_request", `"session"`, "x-amz-signature")
+}
+
+func TestARenewedClientCertificateIsUsedWithoutARestart(t *testing.T) {
+	authority := pki.NewAuthority(t)
+	server, client := authority.Issue(t, "broker"), authority.Issue(t, "old")
+	var seen atomic.Value
+	cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(&tls.Config{
+		Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(server, server))}, ClientAuth: tls.RequireAnyClientCert,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			seen.Store(state.PeerCertificates[0].Subject.CommonName)
+			return nil
+		},
+	})))
+	defer cluster.Close()
+	topic := kafka.Config{Brokers: cluster.ListenAddrs(), Options: must(auth.KafkaOptions(
+		config.TLS{Enabled: true, CAFile: authority.File, CertFile: client, KeyFile: client}, config.SASL{Mechanism: config.NoSASL}))}
+
+	must(topic.CountBrokers(t.Context()))
+	expect(t, seen.Load(), "old")
+	write(t, client, string(must(os.ReadFile(authority.Issue(t, "new")))))
+	must(topic.CountBrokers(t.Context()))
+	expect(t, seen.Load(), "new")
+}
+
+func TestAFileThatCannotServeIsNamedByItsSetting(t *testing.T) {
+	authority, dir := pki.NewAuthority(t), t.TempDir()
+	pair, junk := authority.Issue(t, "a"), write(t, dir+"/junk", "hunter2 hunter2")
+	for want, settings := range map[string]config.TLS{
+		"kafka.tls.ca_file: it holds no certificate": {CAFile: junk},
+		"kafka.tls.key_file: read the file":          {CertFile: pair, KeyFile: "hunter2"},
+		"not a certificate and its key":              {CertFile: pair, KeyFile: authority.Issue(t, "b")},
+		"the key is encrypted":                       {CertFile: pair, KeyFile: write(t, dir+"/locked", "ENCRYPTED PRIVATE KEY")},
+	} {
+		settings.Enabled = true
+		_, err := auth.KafkaOptions(settings, config.SASL{Mechanism: config.OAuthBearer, TokenFile: junk})
+		expect(t, err, want, "kafka.sasl.token_file: it must hold one token")
+	}
+}

@@ -1,0 +1,21 @@
+// Package jsonlines cuts a file into messages, so that route shows what import lands.
+package jsonlines
+
+import "bytes"
+
+// Split is a bufio.SplitFunc for lines that end in LF, CRLF or CR.
+func Split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n")
+	switch {
+	case end < 0 && atEOF && len(data) > 0:
+		return len(data), data, nil
+	case end < 0, end == len(data)-1 && data[end] == '\r' && !atEOF: // an LF may follow
+		return 0, nil, nil
+	case bytes.HasPrefix(data[end:], []byte("\r\n")):
+		return end + 2, data[:end], nil
+	}
+	return end + 1, data[:end], nil
+}
+
+// IsBlank reports whether a line has only spaces, a byte order mark or DOS's end of file.
+func IsBlank(line []byte) bool { return len(bytes.Trim(line, "\ufeff \t\x1a")) == 0 }

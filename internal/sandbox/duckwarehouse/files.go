@@ -1,0 +1,118 @@
+package duckwarehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"bronzed/internal/ledger"
+	"bronzed/internal/store"
+)
+
+// published returns the files of a source's published batches. It reads the
+// ledger once for all the tables, so that they agree with each other.
+func (w Warehouse) published(ctx context.Context, source string, tables []table) ([]ledger.File, error) {
+	l := ledger.New(w.Stores.Main, source)
+	view := ledger.NewView(l)
+	last, err := view.Update(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if last.Number == 0 {
+		w.Log.Info("nothing has landed in this store", "source", source, "store", w.Stores.Main.String())
+	}
+
+	var files []ledger.File
+	for h, err := range view.Holdings(ctx, 1, last.Number) {
+		if err != nil {
+			return nil, err
+		}
+		// Only the latest writer can be on its way. Until it is there, the files before it count.
+		latest := h.Writers[len(h.Writers)-1]
+		whole, err := w.isPublished(ctx, l, latest, witnesses(h, tables))
+		switch {
+		case err != nil:
+			return nil, err
+		case whole:
+			files = append(files, ledger.Files(h.Files)...)
+		case latest != h.Origin:
+			files = append(files, ledger.Files(view.Holding(h.Origin, latest.Number-1).Files)...)
+		default:
+			w.Log.Info("leaving out a batch that is not published yet", "source", source, "entry", latest.Number)
+		}
+	}
+	return files, nil
+}
+
+// witnesses returns the files whose presence shows that a batch is published.
+// The vault's are published first, so only its readers need to look there.
+func witnesses(h ledger.Holding, tables []table) []ledger.File {
+	readsVault := slices.ContainsFunc(tables, func(t table) bool { return t.lane.InVault })
+	return ledger.Files(h.Select(func(f ledger.File) bool { return readsVault || !f.InVault }))
+}
+
+// isPublished tells a batch that is on its way from one that has lost a file.
+func (w Warehouse) isPublished(ctx context.Context, l *ledger.Ledger, entry *ledger.Entry, files []ledger.File) (bool, error) {
+	err := w.findAll(ctx, entry, files)
+	if !errors.Is(err, store.ErrNotFound) {
+		return err == nil, err
+	}
+	if pending, err := store.Exists(ctx, w.Stores.Main, l.DraftKey(entry.ID)); pending || err != nil {
+		return false, err
+	}
+	// The draft may have gone because the batch was finished just now.
+	err = w.findAll(ctx, entry, files)
+	return err == nil, err
+}
+
+func (w Warehouse) findAll(ctx context.Context, entry *ledger.Entry, files []ledger.File) error {
+	for _, file := range files {
+		in := w.Stores.For(file.InVault)
+		object, err := in.Stat(ctx, file.Key)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return fmt.Errorf("ledger entry %d lists %s, which is %w in %s", entry.Number, file.Key, store.ErrNotFound, in)
+		case err != nil:
+			return fmt.Errorf("look for %s in %s: %w", file.Key, in, err)
+		case object.Size != file.Bytes:
+			return fmt.Errorf("%s in %s has %d bytes, and ledger entry %d says %d", file.Key, in, object.Size, entry.Number, file.Bytes)
+		}
+	}
+	return nil
+}
+
+// localPaths returns where DuckDB can read files, having copied a bucket's into scratch.
+func (w Warehouse) localPaths(ctx context.Context, files []ledger.File, scratch string) ([]string, error) {
+	paths := make([]string, len(files))
+	for i, file := range files {
+		var err error
+		from := w.Stores.For(file.InVault)
+		if disk, isLocal := from.(*store.Disk); isLocal {
+			paths[i], err = filepath.Abs(disk.Path(file.Key)) // or DuckDB would expand a leading ~
+		} else {
+			paths[i], err = fetch(ctx, from, file.Key, scratch)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("get %s from %s: %w", file.Key, from, err)
+		}
+	}
+	return paths, nil
+}
+
+func fetch(ctx context.Context, from store.Store, key, scratch string) (path string, err error) {
+	content, err := from.Read(ctx, key)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	local, err := os.CreateTemp(scratch, "*-"+filepath.Base(key))
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(local, content)
+	return local.Name(), errors.Join(err, local.Close())
+}

@@ -1,0 +1,113 @@
+package duckwarehouse
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"bronzed/internal/ledger"
+	"bronzed/internal/sandbox/duck"
+	"bronzed/schemas"
+)
+
+// table is where some of a source's lanes land.
+type table struct {
+	name name
+	lane schemas.Lane // for bronze, any of its lanes: they have the same columns
+}
+
+// TableNames returns the three-part names of a catalog's tables, and of the models.
+func TableNames(catalog schemas.Catalog) []string {
+	var names []string
+	for _, source := range catalog.Names() {
+		for _, t := range tablesOf(catalog[source]) {
+			names = append(names, t.name.String())
+		}
+	}
+	for _, model := range local.ModelNames() {
+		names = append(names, model.String())
+	}
+	slices.Sort(names)
+	return names
+}
+
+// TableName returns the three-part name of the table that one of a contract's lanes lands in.
+func TableName(c *schemas.Contract, lane schemas.Lane) string { return nameOf(c, lane).String() }
+
+func tablesOf(c *schemas.Contract) []table {
+	var tables []table
+	for _, lane := range c.Lanes() {
+		tables = append(tables, table{nameOf(c, lane), lane})
+	}
+	return slices.CompactFunc(tables, func(a, b table) bool { return a.name == b.name })
+}
+
+func nameOf(c *schemas.Contract, lane schemas.Lane) name {
+	landings := local.Landings(c)
+	n := landings[0].Table
+	if lane.InVault {
+		n = landings[len(landings)-1].Table
+	}
+	if lane.Name == schemas.QuarantineLane { // Snowflake has no such table
+		n.Object = c.Table + suffix(lane.Name)
+	}
+	return n
+}
+
+// suffix is empty for every bronze lane, even one that only an older contract had.
+func suffix(lane string) string {
+	if lane == schemas.VaultLane || lane == schemas.QuarantineLane {
+		return "_" + strings.ToUpper(lane)
+	}
+	return ""
+}
+
+// choose returns those of a source's files that belong to the table.
+func (t table) choose(files []ledger.File) []ledger.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f ledger.File) bool { return suffix(f.Lane) != suffix(t.lane.Name) })
+}
+
+// over returns the table as a view of Parquet files. The contract's columns
+// come first, and are NULL where a file predates them.
+func (t table) over(paths []string) view {
+	sql := t.nulls() + " WHERE false"
+	if len(paths) > 0 {
+		quoted := make([]string, len(paths))
+		for i, path := range paths {
+			quoted[i] = duck.PathLiteral(path)
+		}
+		// Without the last option, a folder named like a=b would become a column.
+		sql += " UNION ALL BY NAME SELECT * FROM read_parquet([" + strings.Join(quoted, ", ") +
+			"], union_by_name = true, hive_partitioning = false)"
+	}
+	return view{t.name, sql}
+}
+
+// unread returns a view that SHOW ALL TABLES can list. Reading it fails, lest it pass for empty.
+func (t table) unread() view {
+	return view{t.name, t.nulls() + " WHERE error(" + duck.Literal("to read "+t.name.String()+", the query must spell out its name") + ")"}
+}
+
+// nulls selects one row of NULLs, with the table's columns.
+func (t table) nulls() string {
+	var columns []string
+	for _, field := range t.lane.Schema.Fields() {
+		columns = append(columns, "NULL::"+sqlTypes[field.Type.ID()]+" AS "+duck.Identifier(field.Name))
+	}
+	return "SELECT " + strings.Join(columns, ", ")
+}
+
+var sqlTypes = map[arrow.Type]string{
+	arrow.STRING:     "VARCHAR",
+	arrow.BINARY:     "BLOB",
+	arrow.BOOL:       "BOOLEAN",
+	arrow.INT32:      "INTEGER",
+	arrow.INT64:      "BIGINT",
+	arrow.FLOAT64:    "DOUBLE",
+	arrow.DECIMAL128: fmt.Sprintf("DECIMAL(%d, %d)", schemas.DecimalPrecision, schemas.DecimalScale),
+	arrow.DATE32:     "DATE",
+	arrow.TIMESTAMP:  "TIMESTAMPTZ",
+	arrow.LIST:       "VARCHAR[]",
+}

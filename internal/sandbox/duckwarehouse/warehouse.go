@@ -1,0 +1,126 @@
+// Package duckwarehouse stands in for Snowflake: it answers SQL in DuckDB, over the
+// files that the ledgers have published, under the names that Snowflake has.
+package duckwarehouse
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"bronzed/internal/sandbox/duck"
+	"bronzed/internal/store"
+	"bronzed/schemas"
+	"bronzed/warehouse"
+)
+
+// Warehouse is the tables of a catalog's sources, and the models over them. It keeps nothing between queries.
+type Warehouse struct {
+	Catalog schemas.Catalog
+	Stores  store.Pair
+	Log     *slog.Logger
+	// RatesFile is a CSV file of exchange rates to use in place of the examples, if any.
+	RatesFile string
+}
+
+// Ask answers a named question. A parameter that is not among the values has its default.
+func (w Warehouse) Ask(ctx context.Context, question string, values map[string]string, out Output) error {
+	q, err := warehouse.FindQuestion(question)
+	if err != nil {
+		return err
+	}
+	query, err := local.QuestionSQL(q, values, w.Catalog, warehouse.DuckDB)
+	if err != nil {
+		return err
+	}
+	return w.Query(ctx, query, out)
+}
+
+// Query runs one SELECT over what is published now, and gives out its rows as they come.
+func (w Warehouse) Query(ctx context.Context, query string, out Output) (err error) {
+	// Only its owner can open the folder, which may come to hold personal data.
+	scratch, err := os.MkdirTemp("", "bronzed-sql-")
+	if err != nil {
+		return fmt.Errorf("make a scratch folder: %w", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
+	db, err := duck.Open(scratch)
+	if err != nil {
+		return fmt.Errorf("start DuckDB: %w", err)
+	}
+	defer db.Close()
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("start DuckDB: %w", err)
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "SET TimeZone = 'UTC'"); err != nil {
+		return fmt.Errorf("set DuckDB's time zone: %w", err)
+	}
+
+	if err := w.define(ctx, conn, query, scratch); err != nil {
+		return err
+	}
+	return stream(ctx, conn, query, out)
+}
+
+// define makes the views that a query needs, and touches only the files that
+// it reads: all but the secure schema can be read without access to the vault.
+func (w Warehouse) define(ctx context.Context, conn *sql.Conn, query, scratch string) error {
+	models, err := w.models(query)
+	if err != nil {
+		return err
+	}
+	read := w.readBy(query, models)
+
+	// DuckDB opens a view's files for each view that is made over it, so the files come last.
+	var views, overFiles []view
+	for _, source := range w.Catalog.Names() {
+		var needed []table
+		for _, t := range tablesOf(w.Catalog[source]) {
+			views = append(views, t.unread())
+			if read[t.name] {
+				needed = append(needed, t)
+			}
+		}
+		landed, err := w.landedViews(ctx, source, needed, scratch)
+		if err != nil {
+			return err
+		}
+		overFiles = append(overFiles, landed...)
+	}
+	for _, m := range models {
+		if read[m.Name] || len(read) == 0 { // a query that reads none may be listing them
+			views = append(views, w.modelView(m))
+		}
+	}
+	for _, v := range append(views, overFiles...) {
+		if _, err := conn.ExecContext(ctx, v.create()); err != nil {
+			return fmt.Errorf("define %s: %w", v.name, err)
+		}
+	}
+	return nil
+}
+
+// landedViews returns some of a source's tables, as views of their published files.
+func (w Warehouse) landedViews(ctx context.Context, source string, tables []table, scratch string) ([]view, error) {
+	if len(tables) == 0 {
+		return nil, nil
+	}
+	files, err := w.published(ctx, source, tables)
+	if err != nil {
+		return nil, err
+	}
+	var views []view
+	for _, t := range tables {
+		paths, err := w.localPaths(ctx, t.choose(files), scratch)
+		if err != nil {
+			return nil, err
+		}
+		views = append(views, t.over(paths))
+	}
+	return views, nil
+}

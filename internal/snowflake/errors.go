@@ -1,0 +1,43 @@
+package snowflake
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/snowflakedb/gosnowflake"
+
+	_ "bronzed/internal/snowflake/quiet" // before the driver
+)
+
+func inStatement(statement string, err error) error {
+	if err == nil {
+		return nil
+	}
+	start, _, _ := strings.Cut(statement, "\n")
+	return fmt.Errorf("%.120s: %w", strings.TrimSuffix(start, " ("), err)
+}
+
+// Withhold keeps only the code of Snowflake's error, whose message may quote a row.
+func Withhold(err error) error {
+	if failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err); ok {
+		return fmt.Errorf("error %06d, whose message is withheld as it may quote personal data; Snowflake's history has it, as query %q",
+			failure.Number, failure.QueryID)
+	}
+	return err
+}
+
+// IsSQLError reports whether Snowflake answered a statement with an error of SQL, and so is still there to ask.
+func IsSQLError(err error) bool {
+	const firstOfTheDriver = 260000 // its codes and the log-in's follow those of SQL
+	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
+	return ok && failure.Number < firstOfTheDriver
+}
+
+// IsAbsent reports whether a statement failed on an object that does not exist,
+// or that the role may not know of. Snowflake does not say which.
+func IsAbsent(err error) bool {
+	const absentObject, absentInShowOrUse = 2003, 2043
+	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
+	return ok && (failure.Number == absentObject || failure.Number == absentInShowOrUse)
+}

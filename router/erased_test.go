@@ -1,0 +1,28 @@
+package router_test
+
+import (
+	"testing"
+	"time"
+
+	"bronzed/router"
+	"bronzed/schemas"
+)
+
+func TestAnErasedIdIsFoundInQuarantinedCSV(t *testing.T) {
+	const members = "{name: members, format: csv, pii: {subject: [id]}, producers: [{key: odd, dialect: {separator: '^'}}], fields: [" +
+		"{name: id, type: string}, {name: name, type: string, pii: text}, {name: joined, type: date, required: true}]}"
+	c, erased := contract(t, members), router.NewErasureList([]byte("salt"))
+	erased.Add([]string{router.NewErasureMatcher(c, erased).IDMark([]byte("42"))}, time.Now(), false)
+	for name, tc := range map[string]struct{ key, dump, want string }{
+		"the usual separator":       {"", "id,name,joined\n42,Ann,never\n", "!erased"},
+		"a producer's separator":    {"odd", "id^name^joined\n42^Ann^never\n", "!erased"},
+		"the dump's own separator":  {"", "sep=~\nname~id~joined\nAnn~42~never\n", "!erased"},
+		"a dump that goes in whole": {"", "Members\nname;id\nBob;7\nAnn;42\n", "!erased"},
+		"both of those":             {"", "\ufeffsep=~\nname~id\nAnn~42\n", "!erased"},
+		"somebody else":             {"", "id,name,joined\n7,42,never\n", "!invalid_field"},
+		"a dump of other people":    {"", "name;id\n42;7\n", "!missing_column"},
+	} {
+		rows := routeWith(t, c, router.Options{Erased: erased}, router.Record{Key: []byte(tc.key), Value: []byte(tc.dump)})
+		equal(t, name, summary(rows, schemas.ReasonColumn), tc.want)
+	}
+}

@@ -1,0 +1,37 @@
+package router
+
+import (
+	"crypto/rand"
+
+	"bronzed/router/internal/pii"
+	"bronzed/schemas"
+)
+
+const keyBytes = 32
+
+// NewKey returns a random key to make tokens with.
+func NewKey() []byte {
+	key := make([]byte, keyBytes)
+	_, _ = rand.Read(key) // never fails
+	return key
+}
+
+// Fingerprint names a key without giving it away.
+func Fingerprint(key []byte) string { return pii.Fingerprint(key) }
+
+// Tokenise returns a value as bronze has it: a token if it is of a personal kind,
+// and else with tokens for any addresses and numbers in it.
+func (r *Router) Tokenise(value string, kind schemas.PII) string {
+	if r.tokens == nil {
+		return value
+	}
+	return string(r.hideValue(nil, []byte(value), kind))
+}
+
+// hideValue appends a value from outside the JSON, treated as it would be inside.
+func (r *Router) hideValue(dst, value []byte, kind schemas.PII) []byte {
+	if kind != "" && !pii.Stays(value) {
+		return r.tokens.Append(dst, value, kind)
+	}
+	return r.tokens.AppendScrubbed(dst, value)
+}

@@ -1,0 +1,78 @@
+package warehouse
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// CreatePipe returns the statements that make the pipe, unless it exists, and let the daemon load through it.
+func (l Landing) CreatePipe() []string {
+	var options string
+	if l.env.AutoIngest {
+		options += "\n  AUTO_INGEST = TRUE"
+	}
+	if integration, _ := l.PipeIntegrations(); integration != "" {
+		options += "\n  ERROR_INTEGRATION = " + Identifier(integration)
+	}
+	if l.bucket.notifiesThroughSNS() {
+		options += "\n  AWS_SNS_TOPIC = " + Literal(l.bucket.Notifications)
+	} else if l.bucket.Notifications != "" {
+		options += "\n  INTEGRATION = " + Literal(l.bucket.Notifications)
+	}
+	options += "\n  COMMENT = " + Literal(l.PipeComment())
+	statements := []string{fmt.Sprintf("CREATE PIPE IF NOT EXISTS %s%s AS\n%s", l.Pipe, options, l.copyInto())}
+	for _, privilege := range l.LoaderPrivileges() {
+		statements = append(statements, l.Grant(privilege))
+	}
+	return statements
+}
+
+func (l Landing) copyInto() string {
+	return fmt.Sprintf(`COPY INTO %s (
+  %s
+)
+FROM (
+  SELECT
+    %s
+  FROM @%s
+)
+FILE_FORMAT = (FORMAT_NAME = %s)`, l.Table,
+		eachColumn(l.Columns, ",\n  ", func(c Column) string { return Identifier(c.Name) }),
+		eachColumn(l.Columns, ",\n    ", func(c Column) string { return c.value }),
+		l.Stage, Literal(l.env.fileFormat().String()))
+}
+
+// PipeIntegrations returns where the pipe reports failures, and where it hears of files. Either may be "".
+func (l Landing) PipeIntegrations() (errors, notifications string) {
+	if l.InVault { // a report may quote a row
+		return "", l.bucket.Notifications
+	}
+	return l.env.ErrorIntegration, l.bucket.Notifications
+}
+
+// PipeComment says where the pipe's files are.
+func (l Landing) PipeComment() string {
+	return "bronzed loads from " + cmp.Or(l.StageURL(), "an internal stage")
+}
+
+// SetPipePaused returns the statement that pauses the pipe, or lets it run.
+func (l Landing) SetPipePaused(paused bool) string {
+	return fmt.Sprintf("ALTER PIPE %s SET PIPE_EXECUTION_PAUSED = %s", l.Pipe, strings.ToUpper(fmt.Sprint(paused)))
+}
+
+// DropPipe returns the statement that drops the pipe, with its queue and its memory of files.
+func (l Landing) DropPipe() string { return "DROP PIPE IF EXISTS " + l.Pipe.String() }
+
+// RefreshSince returns the statement that queues the files staged after a time.
+func (l Landing) RefreshSince(t time.Time) string {
+	return fmt.Sprintf("ALTER PIPE %s REFRESH MODIFIED_AFTER = %s", l.Pipe, Literal(t.UTC().Format(time.RFC3339)))
+}
+
+// RefreshFile returns the statement that queues one file, unless the pipe has seen it.
+func (l Landing) RefreshFile(path string) string {
+	return fmt.Sprintf("ALTER PIPE %s REFRESH PREFIX = %s", l.Pipe, Literal(path))
+}
+
+func (b Bucket) notifiesThroughSNS() bool { return strings.HasPrefix(b.Notifications, "arn:") }
