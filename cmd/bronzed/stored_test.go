@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// The sample is what the commands stored of the studio's sources, and is never rewritten.
+// Its vault key is 32 zero bytes. Every later release must carry on from it.
+func openSample(t *testing.T, source string) lake {
+	t.Helper()
+	sample, err := filepath.Abs("../../test/testdata/format-2-studio")
+	newSite(t, source)
+	l := lake{t, source}
+	l.check(err)
+	l.check(os.CopyFS("data", os.DirFS(sample)))
+	t.Setenv("BRONZED_SCHEMAS_DIR", "data/contracts")
+	t.Setenv("BRONZED_VAULT_KEY", strings.Repeat("0", 64))
+	l.do("audit --deep", "PASSED")
+	return l
+}
+
+func TestStoredFanEventsComeBackAsSentAndTheErasedStayAway(t *testing.T) {
+	l := openSample(t, "fan_interactions")
+	l.try("drift --since 1", "").expect(t, 1, "undeclared field coupon", "rows     2,")
+	l.do("export --email bob@mail.example", `"coupon":"y"`)
+
+	sent, err := os.ReadFile("data/fan_interactions.jsonl")
+	l.check(err)
+	createTopic(t, "again", 2)
+	l.do("replay --to-topic again --restore-pii --batch 2", "Produced 60 records")
+	got := consume(t, "again", 60)
+	for line := range strings.Lines(string(sent)) {
+		quoted := fmt.Sprintf(" %q/", strings.TrimSuffix(line, "\n"))
+		if !slices.ContainsFunc(got, func(record string) bool { return strings.Contains(record, quoted) }) {
+			t.Errorf("this did not come back: %s", line)
+		}
+	}
+
+	before := l.rows()
+	l.do("replay --reroute", "Re-routed 2 batches")
+	l.wantRows(l.rows(), before...)
+	l.do("import "+l.write("a.jsonl", `{"event_time":"2026-01-05","email":"ann@mail.example"}`), "landed 1 quarantine")
+}
+
+func TestStoredDumpsAreReadAsTheyWere(t *testing.T) {
+	l := openSample(t, "box_office")
+	l.do("quarantine show --limit 1", "K2;tt1;7;EUR;soon", `"separator":";"`)
+	before := l.rows()
+	if len(before) != 215+25+2 {
+		t.Fatalf("there are %d rows", len(before))
+	}
+	l.do("replay --reroute", "Re-routed 2 batches")
+	l.wantRows(l.rows(), before...)
+}
+
+func TestAStoredBatchThatWaitsForItsReceiptIsFinished(t *testing.T) {
+	l := openSample(t, "title_metadata")
+	receipt, err := l.read().Ledger.Receipt(t.Context(), 2)
+	if l.check(err); len(receipt.Loads) != 1 || receipt.Loads[0].Rows != 19 {
+		t.Errorf("the receipt is %+v", receipt)
+	}
+	produce(t, l.source, record{value: `{"imdb_id":"tt1"}`})
+	l.do("run --until-caught-up --loader.take_over", "finishing a committed batch", "the topic was re-created")
+	if pending, err := l.read().Pending(t.Context()); len(pending) > 0 || err != nil || l.read().RowCounts()["main"] != 19+5+1 {
+		t.Errorf("pending/ holds %v, and the rows are %v: %v", pending, l.read().RowCounts(), err)
+	}
+}
