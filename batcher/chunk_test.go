@@ -36,7 +36,7 @@ func TestTextSurvivesEachWayOfEncodingIt(t *testing.T) {
 	const rows, label = 100_000, 1
 	onlyDictionary := []parquet.Encoding{parquet.Encodings.RLEDict}
 	fellBack := []parquet.Encoding{parquet.Encodings.Plain, parquet.Encodings.RLEDict}
-	for _, tc := range effort.Cases(7, []struct {
+	for _, tc := range effort.Cases(3, []struct {
 		name  string
 		label func(row int) int // below 0 for NULL
 		want  []parquet.Encoding

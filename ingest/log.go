@@ -20,7 +20,7 @@ func (s *session) logBatch(entry *ledger.Entry) {
 	for _, rows := range entry.Batch.Quarantined {
 		quarantined += rows
 	}
-	s.Log.Info("landed", "entry", entry.Number, "batch", entry.ID, "sealed_by", entry.Batch.SealReason,
+	s.Log.Info("landed", "entry", entry.Number, "batch", entry.ID, "seal_reason", entry.Batch.SealReason,
 		"records", records, "quarantined", quarantined, "files", len(entry.Batch.Files), "bytes", bytes,
 		"age", time.Since(entry.Batch.Opened).Round(time.Millisecond).String())
 }

@@ -26,7 +26,7 @@ type Meter struct {
 // starvation is a partition in which the broker has a record that the poller does not get.
 type starvation struct {
 	partition int32
-	since     time.Time // zero if there is none
+	lasted    time.Duration // the rounds in which it was seen; 0 if there is none
 }
 
 // Reading is a Meter at one moment. It holds nothing of any record's content.
@@ -51,9 +51,7 @@ func (m *Meter) Read() Reading {
 		read := max(landed, m.positions[partition])
 		reading.Partitions = append(reading.Partitions, Position{partition, landed, read, max(read, m.ends[partition])})
 	}
-	if !m.starved.since.IsZero() {
-		reading.Stalled = max(reading.Stalled, time.Since(m.starved.since))
-	}
+	reading.Stalled = max(reading.Stalled, m.starved.lasted)
 	return reading
 }
 

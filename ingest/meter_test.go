@@ -67,13 +67,14 @@ func TestAPartitionThatAWorkingBrokerWithholdsIsStalledWhileAnotherFlows(t *test
 	for partition := range int32(2) {
 		r.expect("moving a partition", cluster.MoveTopicPartition(r.kafka.Topic, partition, partition), "<nil>")
 	}
+	r.kafka.SessionTimeout = time.Minute // a new session would start the count again
 	var healed atomic.Bool
 	cluster.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		if fetch, _ := request.(*kmsg.FetchRequest); healed.Load() || cluster.CurrentNode() == 1 || fetch.MaxWaitMillis == 0 { // only the poller waits
 			return nil, nil, false //nolint:nilnil // kfake answers it
 		}
-		cluster.SleepControl(func() { time.Sleep(50 * time.Millisecond) })
+		time.Sleep(10 * time.Millisecond) // kfake's SleepControl has a data race
 		return request.ResponseKind(), nil, true
 	})
 	meter := r.startMetered()

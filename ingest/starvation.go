@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
@@ -13,24 +12,31 @@ import (
 // measure keeps the lag true while polling is held up, and looks for a partition
 // that has stopped without a reason.
 func (s *session) measure(ctx context.Context, round int, brokerAnswers bool) {
-	if brokerAnswers {
-		// If this fails, the ends are those of the round before.
-		ends, _ := s.Kafka.StableEnds(ctx, kadm.NewClient(s.client))
-		s.Meter.raiseEnds(ends)
+	if !brokerAnswers {
+		s.Meter.noteStarved(Position{}, false) // an outage is reason enough
+		return
 	}
-	suspect, found := s.Meter.nextSuspect(round)
-	s.Meter.setStarved(suspect, found && brokerAnswers && s.hasRecordAt(ctx, suspect))
+	// If this fails, the ends are those of the round before.
+	ends, _ := s.Kafka.StableEnds(ctx, kadm.NewClient(s.client))
+	s.Meter.raiseEnds(ends)
+
+	// A round that shows nothing adds nothing, and takes nothing away.
+	if suspect, found := s.Meter.nextSuspect(round); found {
+		if hasRecord, err := s.hasRecordAt(ctx, suspect); err == nil {
+			s.Meter.noteStarved(suspect, hasRecord)
+		}
+	}
 }
 
 // hasRecordAt wants to see the record: lag alone may be offsets that hold none,
 // or a partition whose leader is away.
-func (s *session) hasRecordAt(ctx context.Context, at Position) bool {
+func (s *session) hasRecordAt(ctx context.Context, at Position) (bool, error) {
 	metadata, err := kadm.NewClient(s.client).Metadata(ctx, s.Kafka.Topic)
 	if err != nil {
-		return false
+		return false, err
 	}
 	first, err := kafka.Peek(ctx, s.client, metadata.Topics[s.Kafka.Topic], at.Partition, at.Read)
-	return err == nil && first.Found
+	return first.Found, err
 }
 
 // nextSuspect returns a partition that lags and has not moved since the last
@@ -39,25 +45,30 @@ func (m *Meter) nextSuspect(round int) (_ Position, found bool) {
 	reading := m.Read()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	heldBack := !reading.Idle && len(m.moved) == 0 // by a full pipeline, which has its own clock
+	mayBeHeldBack := !reading.Idle && len(m.moved) == 0 // by a full pipeline
 	suspects := slices.DeleteFunc(reading.Partitions, func(p Position) bool { return p.Read == p.End || m.moved[p.Partition] })
-	if clear(m.moved); heldBack || len(suspects) == 0 {
-		return Position{}, false
+	clear(m.moved)
+	i := slices.IndexFunc(suspects, m.starved.isOf)
+	if i < 0 {
+		m.starved = starvation{}
 	}
-	if i := slices.IndexFunc(suspects, m.starved.isOf); i >= 0 {
+	switch {
+	case mayBeHeldBack || len(suspects) == 0:
+		return Position{}, false
+	case i >= 0:
 		return suspects[i], true
 	}
 	return suspects[round%len(suspects)], true
 }
 
-func (s starvation) isOf(p Position) bool { return !s.since.IsZero() && s.partition == p.Partition }
+func (s starvation) isOf(p Position) bool { return s.lasted > 0 && s.partition == p.Partition }
 
-func (m *Meter) setStarved(at Position, starved bool) {
+func (m *Meter) noteStarved(at Position, starved bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if _, owned := m.positions[at.Partition]; !starved || !owned || m.moved[at.Partition] {
+	if _, owned := m.positions[at.Partition]; starved && owned && !m.moved[at.Partition] {
+		m.starved = starvation{at.Partition, m.starved.lasted + watchEvery}
+	} else {
 		m.starved = starvation{}
-	} else if !m.starved.isOf(at) {
-		m.starved = starvation{at.Partition, time.Now()}
 	}
 }

@@ -16,8 +16,8 @@ func (r *Router) routeDump(dialect *schemas.Dialect) *reject.Fault {
 	if fault != nil {
 		return fault
 	}
-	if evidence := r.record.Styles; evidence != nil {
-		d.Styles = evidence.styles
+	if styles := r.record.Styles; styles != nil {
+		d.Styles = styles.styles
 	}
 	r.styles = d.Styles
 

@@ -3,11 +3,11 @@ package router
 import (
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
+	"iter"
 	"regexp"
 	"slices"
 	"unicode"
-
-	"encoding/json"
 
 	"bronzed/router/internal/dump"
 	"bronzed/schemas"
@@ -21,16 +21,25 @@ func (m *ErasureMatcher) idMarksInCSV(payload, header, dialect []byte) (marks []
 	}
 	for _, separator := range m.likelySeparators(payload, dialect) {
 		names, _ := lenientReader(header, separator).Read() // what it could read is enough
-		rows := lenientReader(payload, separator)
-		for cells, err := rows.Read(); len(cells) > 0 || err == nil; cells, err = rows.Read() {
-			if len(header) == 0 && !slices.ContainsFunc(names, m.namesID) {
-				names = cells // the header, or a line above it
-				continue
-			}
-			for column, name := range names[:min(len(names), len(cells))] {
-				if m.namesID(name) {
-					marks = append(marks, m.IDMark([]byte(cells[column])))
-				}
+		marks = m.appendIDMarks(marks, names, lenientRows(payload, separator))
+		if len(header) == 0 { // read in one piece, a stray quote hides all that follows it
+			marks = m.appendIDMarks(marks, nil, rowOfEachLine(payload, separator))
+		}
+	}
+	return marks
+}
+
+// appendIDMarks looks for the header among the rows, if it is given no names.
+func (m *ErasureMatcher) appendIDMarks(marks, names []string, rows iter.Seq[[]string]) []string {
+	hasHeader := names != nil
+	for cells := range rows {
+		if !hasHeader {
+			names, hasHeader = cells, slices.ContainsFunc(cells, m.namesID)
+			continue
+		}
+		for column, name := range names[:min(len(names), len(cells))] {
+			if m.namesID(name) {
+				marks = append(marks, m.IDMark([]byte(cells[column])))
 			}
 		}
 	}
@@ -52,6 +61,27 @@ func (m *ErasureMatcher) likelySeparators(payload, dialect []byte) []rune {
 }
 
 var separatorLine = regexp.MustCompile(`^[^\w\n]{0,4}(?i:sep)=(.)`) // after any byte order mark or quote
+
+func lenientRows(text []byte, separator rune) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		r := lenientReader(text, separator)
+		for {
+			if cells, _ := r.Read(); len(cells) == 0 || !yield(cells) {
+				return
+			}
+		}
+	}
+}
+
+func rowOfEachLine(text []byte, separator rune) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
+			if cells, _ := lenientReader(line, separator).Read(); !yield(cells) {
+				return
+			}
+		}
+	}
+}
 
 func lenientReader(text []byte, separator rune) *csv.Reader {
 	r := csv.NewReader(bytes.NewReader(text))

@@ -19,6 +19,8 @@ func TestAnErasedIdIsFoundInQuarantinedCSV(t *testing.T) {
 		"the dump's own separator":  {"", "sep=~\nname~id~joined\nAnn~42~never\n", "!erased"},
 		"a dump that goes in whole": {"", "Members\nname;id\nBob;7\nAnn;42\n", "!erased"},
 		"both of those":             {"", "\ufeffsep=~\nname~id\nAnn~42\n", "!erased"},
+		"lines that end in CR":      {"", "name;id\rAnn;42\r", "!erased"},
+		"after a stray quote":       {"", "name;id\n\"Bob;7\nAnn;42\n", "!erased"},
 		"somebody else":             {"", "id,name,joined\n7,42,never\n", "!invalid_field"},
 		"a dump of other people":    {"", "name;id\n42;7\n", "!missing_column"},
 	} {

@@ -68,7 +68,7 @@ func (e Environment) DeleteRowsOf(p People, before time.Time, events bool) []str
 // DeleteContactsOf returns what takes people out of the secure schema's models
 // at once. The tasks would too, but they may be suspended.
 func (e Environment) DeleteContactsOf(p People) []string {
-	if p.Contract.Name != "fan_interactions" {
+	if p.Contract.Name != fanSource {
 		return nil
 	}
 	return []string{fmt.Sprintf("DELETE FROM %s\nWHERE FAN_ID IN %s", e.secure("DIM_FAN_PII_VAULT"), LiteralList(p.IDs))}

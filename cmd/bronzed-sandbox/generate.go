@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
@@ -36,8 +37,9 @@ func newGenerate() *cobra.Command {
 		Short: "Send invented titles, takings, budgets and fan events to Kafka",
 		Long: `Send invented titles, takings, budgets and fan events to Kafka.
 
-Without --source it sends all four. They describe one film studio, and the same
-flags give the same bytes.
+Without --source it sends all of ` + strings.Join(generate.Sources(), ", ") + `.
+They describe one film studio, and the same flags give the same bytes. With TLS,
+SASL or BRONZED_CONFIG, it wants the brokers named by their flag.
 
 The report counts what the broker acknowledged and the rows that bronzed must
 make of it, even when the run is interrupted.`,
@@ -51,7 +53,7 @@ make of it, even when the run is interrupted.`,
 			if err != nil {
 				return err
 			}
-			runs, err := f.plan(setup)
+			runs, err := f.plan(setup, cmd.Flags().Changed("kafka.brokers"))
 			if err != nil {
 				return cli.Usage(err)
 			}
@@ -72,13 +74,16 @@ make of it, even when the run is interrupted.`,
 }
 
 // plan checks the flags and returns the options for each source to generate.
-func (f *generateFlags) plan(setup *cli.Setup) ([]generate.Options, error) {
+func (f *generateFlags) plan(setup *cli.Setup, namedBrokers bool) ([]generate.Options, error) {
 	topic := setup.Topic()
 	f.options.Source, f.target.Brokers, f.target.Options = cmp.Or(setup.Source, allSources), topic.Brokers, topic.Options
 	if topic.Topic != setup.Source {
 		f.target.Topic = topic.Topic
 	}
+	mayBeReal := os.Getenv(config.EnvName("config")) != "" || len(topic.Options) > 0
 	switch {
+	case mayBeReal && !namedBrokers && !f.stdout:
+		return nil, errors.New("the settings may be those of a real cluster, and this sends invented records; if that is meant, give --kafka.brokers")
 	case f.target.Topic != "" && f.options.Source == allSources:
 		return nil, errors.New("kafka.topic: needs a single --source")
 	case f.stdout && f.target.Rate != 0:

@@ -3,12 +3,16 @@
 package main
 
 import (
+	"cmp"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"bronzed/cmd/internal/cli"
 )
+
+// stamp is set by the linker; see the Makefile.
+var stamp string
 
 func main() { os.Exit(cli.Main(newRoot())) }
 
@@ -22,6 +26,7 @@ func newRoot() *cobra.Command {
   bronzed-sandbox generate
   bronzed run --source box_office --until-caught-up
   bronzed-sandbox sql "SELECT count(*) FROM RAW.SPE.GLOBAL_BOX_OFFICE"`,
+		Version: cmp.Or(stamp, "devel"),
 	}
 	cli.AddGroup(root, "From end to end", newDemo(), newLoadTest(), newSmoke())
 	cli.AddGroup(root, "Servers and data", newBroker(), newSnowflake(), newSetup(), newGenerate())

@@ -40,6 +40,7 @@ func TestAWrongCallExitsWithTwoAndNamesTheFault(t *testing.T) {
 		"generate --stdout --until tomorrow": "--until",
 		"generate --stdout --partitions -1":  "--partitions",
 		"generate --brokers a:1":             "did you mean --kafka.brokers?",
+		"generate --kafka.tls.enabled true":  "may be those of a real cluster",
 		"demo --count 0":                     "--count",
 		"sql":                                "the query is missing",
 		"sql --format xml VALUES(1)":         "table, csv, json",

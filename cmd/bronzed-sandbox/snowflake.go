@@ -38,7 +38,7 @@ interrupted. Its tables end with it. Its stages can read store.url and vault.url
 even as folders. It loads bronze and the vault for real, and only records
 silver and gold: to query those, use the sql command.`,
 		Example: `  bronzed-sandbox snowflake > snowflake.env &
-  . ./snowflake.env
+  until [ -s snowflake.env ]; do sleep 0.1; done; . ./snowflake.env
   bronzed warehouse apply
   bronzed run --source box_office --until-caught-up
   bronzed audit --source box_office --warehouse`,

@@ -53,10 +53,12 @@ bucket, the tables that a query reads are first copied to TMPDIR.`,
 // queryFlags are what sql and query share.
 type queryFlags struct {
 	format, rates string
+	asJSON        bool
 }
 
 func (f *queryFlags) addTo(flags *pflag.FlagSet, sections ...string) {
 	flags.StringVar(&f.format, "format", "table", "`format` of the result: table, csv, or json with an object a line")
+	flags.BoolVar(&f.asJSON, "json", false, "the same as --format json")
 	f.addInputsTo(flags, sections...)
 }
 
@@ -66,6 +68,9 @@ func (f *queryFlags) addInputsTo(flags *pflag.FlagSet, sections ...string) {
 }
 
 func (f *queryFlags) run(cmd *cobra.Command, setup *cli.Setup, query string) error {
+	if f.asJSON {
+		f.format = "json"
+	}
 	out, err := duckwarehouse.NewOutput(f.format, cmd.OutOrStdout())
 	if err != nil {
 		return cli.Usage(fmt.Errorf("--format: %w", err))

@@ -59,7 +59,7 @@ beside running daemons, and can be killed and run again.`,
 		}
 		skipped, failure := describeUnreached(erasure.Unreached)
 		return c.report(erasure, text+skipped+beyondReach, failure)
-	}, "admin")
+	}, "batch", "loader", "snowflake", "admin")
 	c.addFlags(cmd)
 	c.output.AddFlag(cmd)
 	c.addYes()

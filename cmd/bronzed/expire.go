@@ -43,7 +43,7 @@ running daemons, and can be killed and run again.`,
 				words.Plural(c.FilesRetired, "file", "files"), words.Plural(c.Batches, "batch", "batches"), words.Counts(c.Retired)))
 		})
 		return r.reportChanges("Expired", "expire", changes, err)
-	})
+	}, "loader", "snowflake")
 	r.output.AddFlag(cmd)
 	r.addYes()
 	cmd.Flags().StringVar(&date, "before", "", "first `date` to keep")

@@ -45,7 +45,7 @@ simply be run again. Rows that are quarantined are no failure.`,
 			return err
 		}
 		return cfg.Import(cmd.Context(), inputs, envelope, r.printImported)
-	})
+	}, "batch", "limits", "loader", "snowflake")
 	r.output.AddLinesFlag(cmd, "file's outcome")
 	cmd.Flags().StringVar(&asOf, "as-of", "", "date or `time` that stands for the Kafka timestamp, and so says which rows are the latest (default: each file's own)")
 	cmd.Flags().StringVar(&key, "key", "", "Kafka `key` to give the rows, as to choose a producer's dialect")

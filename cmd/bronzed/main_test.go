@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"context"
+	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -75,6 +77,20 @@ func TestAWrongCallExitsWith2(t *testing.T) {
 		if r := call(t, "", strings.Fields(args)...).expect(t, 2, want); r.stdout != "" {
 			t.Errorf("%s printed a result: %s", args, r.stdout)
 		}
+	}
+}
+
+func TestAnInterruptEndsTheWaitForInput(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	silent, keyboard := io.Pipe()
+	defer keyboard.Close()
+	var stderr strings.Builder
+	root := newRoot()
+	root.SetIn(silent)
+	root.SetErr(&stderr)
+	if status := cli.Run(ctx, root, []string{"route", "--source", "box_office", "-"}); status != 1 || stderr.String() != "bronzed: interrupted\n" {
+		t.Errorf("status %d, error %q", status, &stderr)
 	}
 }
 

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +12,7 @@ import (
 	"bronzed/config"
 	"bronzed/internal/ledger"
 	"bronzed/internal/quarantine"
+	"bronzed/internal/reject"
 )
 
 func newQuarantine() *cobra.Command {
@@ -37,7 +40,10 @@ func (c *quarantineCall) addFlags(cmd *cobra.Command) {
 	config.AddFlags(cmd.Flags(), "source", "store", "vault.url", "schemas", "spool")
 }
 
-func openQuarantine(cmd *cobra.Command) (quarantine.Reader, error) {
+func (c *quarantineCall) open(cmd *cobra.Command) (quarantine.Reader, error) {
+	if reason := c.query.Reason; reason != "" && !slices.Contains(reject.Reasons(), reason) {
+		return quarantine.Reader{}, cli.Usage(fmt.Errorf("--reason: %q is not one of: %s", reason, strings.Join(reject.Reasons(), ", ")))
+	}
 	setup, err := cli.Load(cmd, cli.NeedSource)
 	if err != nil {
 		return quarantine.Reader{}, err
@@ -55,7 +61,7 @@ func newQuarantineList() *cobra.Command {
   bronzed quarantine list --source fan_interactions --field event_time --json`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			reader, err := openQuarantine(cmd)
+			reader, err := call.open(cmd)
 			if err != nil {
 				return err
 			}
@@ -64,6 +70,9 @@ func newQuarantineList() *cobra.Command {
 				return err
 			}
 			summary := quarantine.Summary{Groups: groups}
+			if len(groups) == 0 {
+				return call.output.Print(summary, call.query.NoMatch())
+			}
 			return call.output.Print(summary, summary.String())
 		},
 	}
@@ -92,7 +101,7 @@ For a source with PII, what was sent is shown only with --reveal-pii. With
 				}
 				call.query.Positions = append(call.query.Positions, position)
 			}
-			reader, err := openQuarantine(cmd)
+			reader, err := call.open(cmd)
 			if err != nil {
 				return err
 			}
@@ -121,8 +130,10 @@ func (c *quarantineCall) show(cmd *cobra.Command, reader quarantine.Reader, limi
 			return err
 		}
 	}
-	if shown == 0 {
+	if shown == 0 && len(c.query.Positions) > 0 {
 		return errors.New("no such row is in quarantine")
+	} else if shown == 0 {
+		cmd.PrintErr(c.query.NoMatch())
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func newRedrive() *cobra.Command {
-	var r repair
+	r := repair{whyUnchanged: "had no row that passes now"}
 	var chosen choiceFlags
 	cmd := &cobra.Command{
 		Use:   "redrive --source NAME",
@@ -35,7 +35,7 @@ and can be killed and run again.`,
 		}
 		changes, err := cfg.Redrive(cmd.Context(), choice)
 		return r.reportChanges("Landed quarantined rows of", "land quarantined rows of", changes, err)
-	})
+	}, "registry", "batch", "limits", "loader", "snowflake")
 	chosen.add(cmd)
 	r.output.AddFlag(cmd)
 	return cmd

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,17 +19,18 @@ import (
 
 // repair is what the commands that backfill and repair have in common.
 type repair struct {
-	cmd         *cobra.Command
-	setup       *cli.Setup
-	progress    progress
-	output      cli.Output
-	dryRun, yes bool
+	cmd          *cobra.Command
+	setup        *cli.Setup
+	progress     progress
+	output       cli.Output
+	dryRun, yes  bool
+	whyUnchanged string // of a batch, if not that it needed nothing
 }
 
 // unfinished is an error that itself says how to go on.
 type unfinished struct{ error }
 
-// bind makes run the command's work.
+// bind makes run the command's work. Sections are the settings that it reads besides the stores'.
 func (r *repair) bind(cmd *cobra.Command, run func(args []string) error, sections ...string) {
 	r.cmd = cmd
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -41,7 +43,7 @@ func (r *repair) bind(cmd *cobra.Command, run func(args []string) error, section
 		return err
 	}
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "say what would be done, and change nothing")
-	config.AddFlags(cmd.Flags(), append(sections, "source", "registry", "store", "vault", "schemas", "spool", "batch", "limits", "loader", "snowflake", "log")...)
+	config.AddFlags(cmd.Flags(), append(sections, "source", "store", "vault", "schemas", "spool", "log")...)
 }
 
 func (r *repair) addYes() { r.cmd.Flags().BoolVar(&r.yes, "yes", false, "do not ask first") }
@@ -62,7 +64,10 @@ func (r *repair) confirm(what string) bool {
 	}
 	r.progress.clear()
 	r.cmd.PrintErr(what, "This cannot be undone. Type yes to go on, or run with --yes: ")
-	answer, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n')
+	answer, err := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n')
+	if err != nil {
+		r.cmd.PrintErrln() // as no Enter has
+	}
 	return slices.Contains([]string{"yes", "y"}, strings.ToLower(strings.TrimSpace(answer)))
 }
 
@@ -78,7 +83,7 @@ func (r *repair) reportChanges(did, would string, c replay.Changes, failure erro
 	}
 	text := fmt.Sprintf("%s %s", r.verb(did, would), words.Plural(c.Batches, "batch", "batches"))
 	if c.Unchanged > 0 {
-		text += fmt.Sprintf("; %s needed nothing", humanize.Comma(int64(c.Unchanged)))
+		text += fmt.Sprintf("; %s %s", humanize.Comma(int64(c.Unchanged)), cmp.Or(r.whyUnchanged, "needed nothing"))
 	}
 	text += ".\n"
 	if c.FilesRetired > 0 {

@@ -44,7 +44,7 @@ func TestRedriveLandsWhatNowPassesUnderItsOwnIdentity(t *testing.T) {
 	l.do("import " + l.write("a.csv", strings.Replace(takings, "T3", "T\xe4", 1)+"T5;tt1;1;EUR;never;1\nT6;tt1;1;EUR;05.04.2026;1;extra\n") + " " +
 		l.write("b.csv", "kino;title_id;local_gross;currency;show_date\nK1;t;1;EUR;30.04.2026\nK2;t;1;EUR;01.05.2026\n"))
 	before := l.rows()
-	l.do("redrive", "of 0 batches; 2 needed nothing")
+	l.do("redrive", "of 0 batches; 2 had no row that passes now")
 
 	l.contract(fmt.Sprintf(looseTakings, ""))
 	l.do("redrive --dry-run", "Would land quarantined rows of 2 batches")
@@ -131,6 +131,16 @@ func TestExpireAsksFirstAndLeavesTheAuditWhole(t *testing.T) {
 	if last := l.read().Ledger.Seen(); last.Format != ledger.FormatVersion {
 		t.Errorf("a release that knows no rewrite could read entry %d", last.Number)
 	}
+}
+
+func TestAMistypedChoiceIsNoAllClear(t *testing.T) {
+	l := newLake(t, "box_office")
+	l.do("import " + l.write("a.csv", takings))
+	l.try("replay --reroute --lane mian", "").expect(t, 1, `the lane "mian"`)
+	l.try("redrive --batch 99", "").expect(t, 1, "--batch 99 names no batch")
+	l.try("quarantine list --reason missing-field", "").expect(t, 2, "not one of")
+	l.do("quarantine list --field nope", "No quarantined row matches")
+	l.do("redrive --batch 99-", "of 0 batches")
 }
 
 func TestAWrongRepairExitsWith2(t *testing.T) {

@@ -43,7 +43,7 @@ It is safe beside running daemons, and can be killed and run again.`,
   bronzed replay --source fan_interactions --to-topic fans-again --lane verified --rate 5000`,
 		Args: cli.Args(),
 	}
-	c.bind(cmd, func([]string) error { return c.run() }, "kafka", "admin")
+	c.bind(cmd, func([]string) error { return c.run() }, "kafka.brokers", "kafka.tls", "kafka.sasl", "registry", "batch", "limits", "loader", "snowflake", "admin")
 	c.add(cmd)
 	c.output.AddFlag(cmd)
 	flags := cmd.Flags()

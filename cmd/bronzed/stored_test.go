@@ -70,3 +70,15 @@ func TestAStoredBatchThatWaitsForItsReceiptIsFinished(t *testing.T) {
 		t.Errorf("pending/ holds %v, and the rows are %v: %v", pending, l.read().RowCounts(), err)
 	}
 }
+
+// Its ledger has the rarer entries: a key, a void, a reload, a redrive and an expiry.
+func TestAStoredHistoryOfRepairsGoesOn(t *testing.T) {
+	l := openSample(t, "events")
+	l.do("audit", "The files of 1 batch were expired")
+	l.try("replay --reroute --dry-run", "").expect(t, 1, "which these settings do not load")
+	before := l.rows()
+	l.do("replay --reroute --loader.take_over", "Re-routed 1 batch")
+	if l.wantRows(l.rows(), before...); len(before) != 7+6 {
+		t.Errorf("there are %d rows", len(before))
+	}
+}

@@ -91,7 +91,15 @@ minutes, and made anew; no file is lost or loaded twice.`,
 			if err != nil {
 				return err
 			}
-			return setup.Apply(cmd.Context(), provision.Applier{Plan: plan, Out: cmd.OutOrStdout(), DryRun: dryRun, RenewPipes: renewPipes})
+			applier := provision.Applier{Plan: plan, Out: cmd.ErrOrStderr(), DryRun: dryRun, RenewPipes: renewPipes}
+			if dryRun {
+				applier.Out = cmd.OutOrStdout()
+			}
+			if err := setup.Apply(cmd.Context(), applier); err != nil || dryRun {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "The plan is applied.")
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the SQL that this account needs, and run none")

@@ -1,4 +1,4 @@
-// Package jsonlines cuts a file into messages, so that route shows what import lands.
+// Package jsonlines cuts a file of JSON Lines into messages, alike for route and import.
 package jsonlines
 
 import "bytes"

@@ -3,11 +3,10 @@ package loader
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"time"
-
-	"path"
 
 	"bronzed/internal/snowflake"
 )
@@ -47,13 +46,16 @@ func (p *pipe) unstage(ctx context.Context) error {
 	return nil
 }
 
-// A younger copy may be that of a replay, which has no draft and deletes its own.
-const tidyEvery = time.Hour
+const (
+	tidyEvery = time.Hour
+	// A younger copy may be that of a replay, which has no draft and deletes its own.
+	abandonedAfter = 24 * time.Hour
+)
 
 // tidyStage deletes the copies that no process knows of any more: one uploaded
 // a file that another had just loaded and removed, and then died.
 func (p *pipe) tidyStage(ctx context.Context) error {
-	if p.Config.Kind != KindPut || time.Now().Before(p.nextTidying) {
+	if isDaemon := p.Admin == nil; !isDaemon || p.Config.Kind != KindPut || time.Now().Before(p.nextTidying) {
 		return nil
 	}
 	p.nextTidying = time.Now().Add(tidyEvery) // after a failure too, as nothing waits for this
@@ -62,7 +64,7 @@ func (p *pipe) tidyStage(ctx context.Context) error {
 		for _, file := range staged {
 			name := path.Base(file.Key)
 			batchID := name[:max(0, strings.LastIndexByte(name, '-'))]
-			if batchID == "" || time.Since(file.Modified) < tidyEvery {
+			if batchID == "" || time.Since(file.Modified) < abandonedAfter {
 				continue
 			}
 			pending, err := p.Ledger.IsPending(ctx, batchID)

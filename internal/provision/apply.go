@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"bronzed/internal/snowflake"
@@ -115,7 +116,8 @@ func (a Applier) run(ctx context.Context, steps ...warehouse.Step) error {
 			a.say("%s", warehouse.Script([]warehouse.Step{step}))
 			continue
 		}
-		a.say("%s", step.About)
+		headline, _, _ := strings.Cut(step.About, "\n")
+		a.say("%s", headline)
 		for _, statement := range step.Statements {
 			if _, err := a.Session.Query(ctx, statement); err != nil {
 				return err

@@ -9,14 +9,19 @@ import (
 )
 
 func (s Summary) String() string {
-	if len(s.Groups) == 0 {
-		return "No row is in quarantine.\n"
-	}
 	rows := [][]string{{"REASON", "FIELD", "ROWS", "LAST SEEN", "AT PARTITION:OFFSET"}}
 	for _, g := range s.Groups {
 		rows = append(rows, []string{g.Reason, cmp.Or(g.Field, "-"), fmt.Sprint(g.Rows), toSeconds(g.LastSeen), strings.Trim(fmt.Sprint(g.Positions), "[]")})
 	}
 	return words.Table(rows)
+}
+
+// NoMatch says that the query has found nothing.
+func (q Query) NoMatch() string {
+	if q.Reason != "" || q.Field != "" {
+		return "No quarantined row matches.\n"
+	}
+	return "No row is in quarantine.\n"
 }
 
 // Paragraph is the row for a person.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"bronzed/internal/ledger"
+	"bronzed/schemas"
 )
 
 // Choice narrows the work. Its zero value is everything.
@@ -22,7 +23,7 @@ type Choice struct {
 
 // Batches is one batch by its id, or else the entries numbered from first to last.
 type Batches struct {
-	id          string
+	text, id    string
 	first, last int64
 }
 
@@ -34,7 +35,7 @@ var (
 // ParseBatches reads a _batch_id, an entry's number, or a range such as 120-130 or 120-.
 func ParseBatches(text string) (Batches, error) {
 	if batchID.MatchString(text) {
-		return Batches{id: text}, nil
+		return Batches{text: text, id: text}, nil
 	}
 	if parts := entryRange.FindStringSubmatch(text); parts != nil {
 		first, _ := strconv.ParseInt(parts[1], 10, 64)
@@ -45,7 +46,7 @@ func ParseBatches(text string) (Batches, error) {
 			last = math.MaxInt64
 		}
 		if first <= last {
-			return Batches{first: first, last: last}, nil
+			return Batches{text: text, first: first, last: last}, nil
 		}
 	}
 	return Batches{}, fmt.Errorf("%q is no _batch_id, entry number, or range of them such as 120-130 or 120-", text)
@@ -71,12 +72,21 @@ func (c Choice) hasLane(f ledger.File) bool {
 
 // each visits the chosen batches among the entries from first to last. It passes over those that have no files.
 func (j *job) each(ctx context.Context, stage string, first, last int64, choice Choice, visit func(ledger.Holding) error) error {
+	// A lane or a batch that is mistyped must not pass for one that needed nothing.
+	unseenBatches := slices.DeleteFunc(slices.Clone(choice.Batches), func(b Batches) bool { return b.last == math.MaxInt64 })
+	unseenLanes := slices.DeleteFunc(slices.Clone(choice.Lanes), func(name string) bool {
+		return slices.ContainsFunc(j.Contract.Lanes(), func(lane schemas.Lane) bool { return lane.Name == name })
+	})
 	for h, err := range j.view.Holdings(ctx, first, last) {
 		if err != nil {
 			return err
 		}
 		j.Progress(stage, h.Origin.Number-first, last-first+1)
 		j.sawBatch, j.sawExpired = true, j.sawExpired || h.Expired
+		unseenBatches = slices.DeleteFunc(unseenBatches, func(b Batches) bool { return b.has(h) })
+		unseenLanes = slices.DeleteFunc(unseenLanes, func(name string) bool {
+			return slices.ContainsFunc(h.Files, func(f ledger.Held) bool { return f.Lane == name })
+		})
 		if !choice.has(h) {
 			continue
 		}
@@ -85,6 +95,11 @@ func (j *job) each(ctx context.Context, stage string, first, last int64, choice 
 		}
 	}
 	j.Progress(stage, last-first+1, last-first+1)
+	if len(unseenLanes) > 0 {
+		return fmt.Errorf("neither the contract nor any batch has the lane %q", unseenLanes[0])
+	} else if len(unseenBatches) > 0 {
+		return fmt.Errorf("--batch %s names no batch; the ledger ends at entry %d", unseenBatches[0].text, last)
+	}
 	return nil
 }
 

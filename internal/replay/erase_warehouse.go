@@ -47,7 +47,7 @@ func (e *eraser) eraseInWarehouse(ctx context.Context) error {
 	if e.Warehouse == nil {
 		return nil
 	}
-	if slices.ContainsFunc(e.Shipper.Unsettled(), func(entry *ledger.Entry) bool { return entry.Rewrite != nil }) {
+	if slices.ContainsFunc(e.Shipper.Unsettled(), func(entry *ledger.Entry) bool { return len(entry.Unloads()) > 0 }) {
 		return errors.New("their rows have yet to leave Snowflake's landing tables, from which the models would load them again; " +
 			"run this again, with a loader.wait above 0")
 	}

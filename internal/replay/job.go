@@ -84,11 +84,11 @@ func (c Config) newJobOnLedger(ctx context.Context) (*job, error) {
 // change runs work that may write to the ledger. Before and after, it finishes
 // whatever a killed command has left.
 func (j *job) change(ctx context.Context, work func() error) error {
-	if j.DryRun {
-		return work()
-	}
 	if mismatch, err := j.checkTarget(ctx); mismatch != nil || err != nil {
 		return errors.Join(mismatch, err)
+	}
+	if j.DryRun {
+		return work()
 	}
 	if err := j.Shipper.CheckStores(ctx); err != nil {
 		return err

@@ -50,7 +50,7 @@ func (r *Report) Err() error {
 	if len(r.Problems) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s needs attention; next: %s", r.Source, r.Problems[0].Next)
+	return fmt.Errorf("%s needs attention; next, with the same settings: %s", r.Source, r.Problems[0].Next)
 }
 
 // examiner is one run.

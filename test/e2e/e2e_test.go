@@ -53,7 +53,7 @@ func (s *site) get(path string) string {
 
 func TestSIGTERMShipsTheOpenBatch(t *testing.T) {
 	s := newSite(t, fans, "")
-	s.settings["BATCH_MIN_SIZE"], s.settings["BATCH_MAX_SIZE"] = "100MB", "250MB"
+	s.settings["BATCH_MIN_SIZE"], s.settings["BATCH_MAX_SIZE"], s.settings["KAFKA_SESSION_TIMEOUT"] = "100MB", "250MB", "45s"
 	sent := must(s.produce(t.Context(), 2000, 0))
 	daemon := s.start("run")
 	s.eventually("all is read", func() bool {

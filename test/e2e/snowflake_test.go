@@ -126,7 +126,7 @@ func (a account) loadThroughAKill() {
 }
 
 func TestFromNothingToRowsInBronze(t *testing.T) {
-	for _, kind := range effort.Cases(3, []string{"snowpipe", "auto_ingest", "put"}) {
+	for _, kind := range effort.Cases(3, []string{"put", "snowpipe", "auto_ingest"}) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			newAccount(newSite(t, fans, ""), kind).loadThroughAKill()

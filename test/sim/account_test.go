@@ -163,14 +163,14 @@ func (a *account) healLostNotifications() error {
 			return err
 		}
 	}
-	return a.healAfterAnHour()
+	return a.healAfterADay()
 }
 
-// healAfterAnHour lets a copy that a dead process has left in a stage grow old enough to be removed.
-func (a *account) healAfterAnHour() error {
+// healAfterADay lets a copy that a dead process has left in a stage grow old enough to be removed.
+func (a *account) healAfterADay() error {
 	if a.kind == loader.KindPut {
 		a.producer.Close() // whose timers would tick through the wait
-		time.Sleep(time.Hour)
+		time.Sleep(24 * time.Hour)
 	}
 	return a.heal()
 }

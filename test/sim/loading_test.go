@@ -328,6 +328,6 @@ func TestACopyThatADeadProcessStagedLateIsRemoved(t *testing.T) {
 		if err := a.heal(); err == nil || !strings.Contains(err.Error(), "stage still holds") {
 			return fmt.Errorf("a young copy may be a replay's, and must stay: %w", err)
 		}
-		return a.healAfterAnHour()
+		return a.healAfterADay()
 	})
 }

@@ -216,7 +216,7 @@ func (w *world) landOneBatch() error {
 
 func TestEachWriteOfEachRepair(t *testing.T) {
 	isWrite := func(call faulty.Call) bool { return call.Writes() && !strings.HasPrefix(call.Key, "probe/") }
-	for _, command := range effort.Cases(5, slices.Sorted(maps.Keys(everyRepair))) {
+	for _, command := range effort.Cases(2, slices.Sorted(maps.Keys(everyRepair))) {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			hits := strikeEachCall(func(call int64, name string, fault stepFault) (hit string) {

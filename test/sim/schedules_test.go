@@ -144,7 +144,7 @@ func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*worl
 func TestSchedules(t *testing.T) {
 	// The schedules must really reach the paths that they are for.
 	reached := map[string]int{
-		"has moved on without this batch": 0, "gone on without this member": 0, "sealed_by=revoke": 0,
+		"has moved on without this batch": 0, "gone on without this member": 0, "seal_reason=revoke": 0,
 		"finishing a committed batch": 0, "can never be committed": 0, "cause=reroute": 0, "cause=redrive": 0, "cause=erase": 0, "cause=import": 0,
 	}
 	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {

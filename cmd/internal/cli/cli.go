@@ -46,6 +46,7 @@ func Main(root *cobra.Command) int {
 func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(args)
+	root.SetIn(interruptible{ctx, root.InOrStdin()})
 	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.AddCommand(newSettingsTopic())
@@ -68,7 +69,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string) int {
 		root.PrintErrf("Usage: %s\nSee '%s --help'.\n", usageLine(cmd), cmd.CommandPath())
 		return exitUsage
 	}
-	if errors.As(err, new(usageError)) {
+	if errors.As(err, new(usageError)) && !errors.Is(err, context.Canceled) {
 		return exitUsage
 	}
 	return exitFailed

@@ -117,7 +117,8 @@ func newSettingsTopic() *cobra.Command {
 		Short: "Every setting, and its default",
 		Long: `A setting comes from its flag, else the environment, else the file given with
 --config: --batch.max_age is BRONZED_BATCH_MAX_AGE. A secret has no flag, but its
-_file has. A command that reads any setting accepts them all.
+_file has. A command that reads any setting accepts them all, but --source only
+where it applies.
 
 ` + words.Table(rows),
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -22,10 +23,10 @@ func Args(names ...string) cobra.PositionalArgs {
 		switch extra := len(args) - len(names); {
 		case extra < 0:
 			return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
+		case extra > 0 && (slices.Contains(args, "true") || slices.Contains(args, "false")):
+			return errors.New("a switch takes its value after an equals sign, as in --http.pprof=false")
 		case extra == 0 || len(names) > 0 && strings.HasSuffix(names[len(names)-1], "..."):
 			return nil
-		case args[len(args)-1] == "true" || args[len(args)-1] == "false":
-			return errors.New("a switch takes its value after an equals sign, as in --http.pprof=false")
 		default:
 			return fmt.Errorf("the call has %s too many", words.Plural(extra, "argument", "arguments"))
 		}

@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/internal/sandbox/broker"
 )
@@ -76,11 +75,12 @@ func TestAHugeMessageReachesAGroupWithAOneSecondSession(t *testing.T) {
 	consumer := connect(t, b, kgo.ConsumeTopics("dumps"), kgo.ConsumerGroup("readers"),
 		kgo.SessionTimeout(time.Second), kgo.HeartbeatInterval(100*time.Millisecond))
 	fetches := consumer.PollFetches(ctx)
-	for errors.Is(fetches.Err(), kerr.UnknownMemberID) { // a busy machine may let so short a session lapse
+	// A busy machine may let so short a session lapse, and the client then joins again.
+	for fetches.NumRecords() == 0 {
+		if err := fetches.Err(); ctx.Err() != nil || errors.Is(err, kerr.InvalidSessionTimeout) {
+			t.Fatal(err)
+		}
 		fetches = consumer.PollFetches(ctx)
-	}
-	if err := fetches.Err(); err != nil {
-		t.Fatal(err)
 	}
 	if got := len(fetches.Records()[0].Value); got != size {
 		t.Errorf("read %d bytes, want %d", got, size)

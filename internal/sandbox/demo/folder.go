@@ -89,11 +89,12 @@ func (f *Folder) writeSettings() error {
 		return err
 	}
 	settings, err := yaml.Marshal(map[string]map[string]string{
-		"store": {"url": filepath.Join(root, storeDir)},
-		"vault": {"url": filepath.Join(root, vaultDir), "key_file": filepath.Join(root, keyFile)},
-		"spool": {"dir": filepath.Join(root, spoolDir)},
-		"batch": {"min_size": fmt.Sprint(minFileMB, "MB"), "max_size": fmt.Sprint(maxFileMB, "MB")},
-		"log":   {"level": "warn"},
+		"store":  {"url": filepath.Join(root, storeDir)},
+		"vault":  {"url": filepath.Join(root, vaultDir), "key_file": filepath.Join(root, keyFile)},
+		"spool":  {"dir": filepath.Join(root, spoolDir)},
+		"loader": {"take_over": "true"}, // so that repairs can be tried once the stand-in has gone
+		"batch":  {"min_size": fmt.Sprint(minFileMB, "MB"), "max_size": fmt.Sprint(maxFileMB, "MB")},
+		"log":    {"level": "warn"},
 	})
 	if err != nil {
 		return err

@@ -103,7 +103,7 @@ func mentions(t *testing.T, word string) map[string]string {
 			return err
 		case entry.IsDir() && slices.Contains([]string{".git", ".cache", "bin", "data", "dist"}, entry.Name()):
 			return fs.SkipDir
-		case !slices.Contains([]string{".md", ".go", ".sh", ".yml"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go"):
+		case !slices.Contains([]string{".md", ".go", ".sh", ".yml", ".yaml"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go"):
 			return nil
 		}
 		text, err := os.ReadFile(path)
