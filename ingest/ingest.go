@@ -202,6 +202,8 @@ func (d *daemon) runSessions(ctx, untilStop context.Context) error {
 		switch {
 		case err == nil || ctx.Err() != nil || retry.IsFinal(err) && !errors.Is(err, ship.ErrSpool):
 			return err
+		case untilStop.Err() != nil && errors.As(err, new(shippedError)):
+			return nil // we were to stop anyway
 		case untilStop.Err() != nil && errors.Is(err, ship.ErrOvertaken):
 			return nil // the records are another process's by now
 		case untilStop.Err() != nil:

@@ -101,8 +101,8 @@ func (d *daemon) runSession(ctx, untilStop context.Context, last *ledger.Entry) 
 	}
 	if err := s.flush(reason); err != nil {
 		cause = err
-	} else if untilStop.Err() != nil && !retry.IsFinal(cause) {
-		cause = nil // whatever ended the session, all is shipped and we were to stop anyway
+	} else if cause != nil {
+		cause = shippedError{cause}
 	}
 	abort(nil)
 	watching.Wait()
@@ -117,6 +117,11 @@ func (d *daemon) runSession(ctx, untilStop context.Context, last *ledger.Entry) 
 }
 
 var errDone = errors.New("done")
+
+// shippedError is the end of a session that had shipped all that it read.
+type shippedError struct{ error }
+
+func (e shippedError) Unwrap() error { return e.error }
 
 func (s *session) options() []kgo.Opt {
 	k := &s.Kafka
