@@ -7,15 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"bronzed/router/internal/pii"
 	"bronzed/router/internal/scan"
 	"bronzed/schemas"
 )
 
 var (
 	// What has no + is a phone number only if it is one that is sought.
-	digitRun    = regexp.MustCompile(`\d[\d ().\-/]{4,}\d`)
-	tokenInText = regexp.MustCompile(`tok_[0-9a-f]{8}_[0-9a-f]{32}`)
-	jsonMember  = regexp.MustCompile(`"([^"]{1,100})"\s*:\s*(?:"([^"]*)"|([\w.-]+))`)
+	digitRun   = regexp.MustCompile(`\d[\d ().\-/]{4,}\d`)
+	jsonMember = regexp.MustCompile(`"([^"]{1,100})"\s*:\s*(?:"([^"]*)"|([\w.-]+))`)
 )
 
 // JudgeQuarantined searches bytes that may be in no format at all: anywhere for an
@@ -59,7 +59,7 @@ func (m *ErasureMatcher) appendContactMarks(marks []string, text []byte) []strin
 	for _, digits := range digitRun.FindAll(text, -1) {
 		add(schemas.PIIPhone, digits)
 	}
-	for _, token := range tokenInText.FindAll(text, -1) {
+	for _, token := range pii.TokenInText.FindAll(text, -1) {
 		add(schemas.PIIText, token)
 	}
 	// A field may hold what the finder takes for no address, such as ann@localhost.

@@ -19,6 +19,9 @@ func NewKey() []byte {
 // Fingerprint names a key without giving it away.
 func Fingerprint(key []byte) string { return pii.Fingerprint(key) }
 
+// HasToken reports whether there is a token anywhere in text.
+func HasToken(text []byte) bool { return pii.TokenInText.Match(text) }
+
 // Tokenise returns a value as bronze has it: a token if it is of a personal kind,
 // and else with tokens for any addresses and numbers in it.
 func (r *Router) Tokenise(value string, kind schemas.PII) string {

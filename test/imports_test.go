@@ -23,6 +23,7 @@ var layers = map[string]string{
 	"test":      "schemas router batcher ingest warehouse internal",
 	"internal":  "",
 
+	"internal/progress":   "",
 	"internal/store":      "",
 	"internal/ledger":     "schemas internal/store",
 	"internal/kafka":      "schemas router internal/ledger",

@@ -10,6 +10,7 @@ import (
 	"bronzed/config"
 	"bronzed/internal/audit"
 	"bronzed/internal/ledger"
+	"bronzed/internal/progress"
 )
 
 func newAudit() *cobra.Command {
@@ -44,10 +45,10 @@ running daemons, and needs no vault key. The exit status is 1 if it finds a faul
 					return cli.Usage(fmt.Errorf("--since: %w", err))
 				}
 			}
-			bar := progress{to: cmd.ErrOrStderr()}
-			cfg.Progress = func(done, total int) { bar.show("entries", int64(done), int64(total)) }
+			bar := progress.Bar{To: cmd.ErrOrStderr()}
+			cfg.Progress = func(done, total int) { bar.Show("entries", int64(done), int64(total)) }
 			report, err := audit.Run(cmd.Context(), cfg)
-			if bar.clear(); err != nil {
+			if bar.Clear(); err != nil {
 				return fmt.Errorf("the audit could not be finished: %w", err)
 			}
 			if err := cfg.Ledger.CheckOpened(); report.Passed && err != nil {

@@ -12,6 +12,7 @@ import (
 	"bronzed/internal/drift"
 	"bronzed/internal/ledger"
 	"bronzed/internal/lineage"
+	"bronzed/internal/progress"
 	"bronzed/schemas"
 	"bronzed/warehouse"
 )
@@ -66,7 +67,7 @@ func surveyLedger(cmd *cobra.Command, setup *cli.Setup, since ledger.Since) (*dr
 	if err != nil {
 		return nil, err
 	}
-	bar := progress{to: cmd.ErrOrStderr()}
-	defer bar.clear()
-	return drift.Read(cmd.Context(), ledger.New(main, setup.Source), setup.Contract, since, func(done, total int64) { bar.show("entries", done, total) })
+	bar := progress.Bar{To: cmd.ErrOrStderr()}
+	defer bar.Clear()
+	return drift.Read(cmd.Context(), ledger.New(main, setup.Source), setup.Contract, since, func(done, total int64) { bar.Show("entries", done, total) })
 }

@@ -40,7 +40,7 @@ on: they may be about other people too. It changes nothing.`,
 		if err := errors.Join(err, out.Flush()); err != nil {
 			return err
 		}
-		c.progress.clear()
+		c.progress.Clear()
 		skipped, failure := describeUnreached(unreached)
 		if unreached.Expired {
 			skipped += "Some batches have expired. Their rows are not in this export, and Snowflake's tables still have them.\n"

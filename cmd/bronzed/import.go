@@ -62,7 +62,7 @@ func parseAsOf(text string) (time.Time, error) {
 
 // printImported ignores a reader that has gone, which is no reason to stop half way.
 func (r *repair) printImported(file replay.Imported) {
-	r.progress.clear()
+	r.progress.Clear()
 	outcome := r.verb("landed", "land") + " " + words.Counts(file.Rows)
 	switch {
 	case file.Error != "":

@@ -154,6 +154,13 @@ func TestHelpGroupsTheCommandsAndKeepsSettingsApartFromFlags(t *testing.T) {
 	}
 }
 
+func TestHelpOnAnUnknownTopicIsAWrongCall(t *testing.T) {
+	call(t, "", "help", "audti").expect(t, 2, `unknown command "audti"`, "\taudit")
+	call(t, "", "help", "warehouse", "nope").expect(t, 2, `unknown command "nope" for "bronzed warehouse"`)
+	call(t, "", "help", "warehouse", "plan").expect(t, 0, "Print the SQL")
+	call(t, "", "help").expect(t, 0, "Land:")
+}
+
 func TestVersionSaysHowItWasBuilt(t *testing.T) {
 	call(t, "", "version").expect(t, 0, "bronzed devel", "zstd")
 	call(t, "", "version", "--json").expect(t, 0, `"version": "devel"`, `"ledger_format": 2`)

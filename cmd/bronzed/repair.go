@@ -13,6 +13,7 @@ import (
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/config"
+	"bronzed/internal/progress"
 	"bronzed/internal/replay"
 	"bronzed/internal/words"
 )
@@ -21,7 +22,7 @@ import (
 type repair struct {
 	cmd          *cobra.Command
 	setup        *cli.Setup
-	progress     progress
+	progress     progress.Bar
 	output       cli.Output
 	dryRun, yes  bool
 	whyUnchanged string // of a batch, if not that it needed nothing
@@ -34,8 +35,8 @@ type unfinished struct{ error }
 func (r *repair) bind(cmd *cobra.Command, run func(args []string) error, sections ...string) {
 	r.cmd = cmd
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		r.progress.to = cmd.ErrOrStderr()
-		defer r.progress.clear()
+		r.progress.To = cmd.ErrOrStderr()
+		defer r.progress.Clear()
 		err := run(args)
 		if err != nil && cmd.Context().Err() != nil && !errors.As(err, new(unfinished)) {
 			return errors.New("interrupted; what was done stays done, and running this again does the rest")
@@ -53,7 +54,7 @@ func (r *repair) open(need cli.Need, reach cli.Reach) (cfg replay.Config, err er
 		return cfg, err
 	}
 	cfg, err = r.setup.Replay(r.cmd.Context(), reach)
-	cfg.DryRun, cfg.Progress = r.dryRun, r.progress.show
+	cfg.DryRun, cfg.Progress = r.dryRun, r.progress.Show
 	return cfg, err
 }
 
@@ -62,7 +63,7 @@ func (r *repair) confirm(what string) bool {
 	if r.yes {
 		return true
 	}
-	r.progress.clear()
+	r.progress.Clear()
 	r.cmd.PrintErr(what, "This cannot be undone. Type yes to go on, or run with --yes: ")
 	answer, err := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n')
 	if err != nil {
@@ -73,7 +74,7 @@ func (r *repair) confirm(what string) bool {
 
 // report prints what was done, even if that was not all.
 func (r *repair) report(result any, text string, failure error) error {
-	r.progress.clear()
+	r.progress.Clear()
 	return errors.Join(failure, r.output.Print(result, text))
 }
 

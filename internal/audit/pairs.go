@@ -3,7 +3,6 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 
 	"bronzed/internal/ledger"
 	"bronzed/internal/readback"
@@ -30,8 +29,6 @@ func appendOriginals(dst []byte, row readback.Row) []byte {
 // startVault returns a cursor on the range's vault rows, of which there may be none.
 func (p *partitionRows) startVault() *spill.Cursor { return spill.Merge(p.lanes[schemas.VaultLane]...) }
 
-var token = regexp.MustCompile(`tok_[0-9a-f]{8}_[0-9a-f]{32}`)
-
 // checkPair requires a bronze row's vault row to fit it. That it lacks one proves
 // nothing, even if it has tokens: those that a producer sends stay as they are.
 func (b *batchReader) checkPair(file ledger.Held, rows *partitionRows, at spill.Position, row readback.Row) {
@@ -43,7 +40,7 @@ func (b *batchReader) checkPair(file ledger.Held, rows *partitionRows, at spill.
 	}
 	rawJSON, _ := row.Get(schemas.RawJSONColumn).(string)
 	if vault := rows.vault[file.Lane]; !vault.Seek(at) {
-		if key, _ := row.Get(schemas.KeyColumn).([]byte); !b.partial && (token.MatchString(rawJSON) || token.Match(key)) {
+		if key, _ := row.Get(schemas.KeyColumn).([]byte); !b.partial && (router.HasToken([]byte(rawJSON)) || router.HasToken(key)) {
 			b.unvaultedTokens++
 		}
 	} else if !restores([]byte(rawJSON), vault.Payload) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,21 +18,10 @@ const mostPartitionsShown = 12
 // String is the report for a person. What to do comes last, where the eye is.
 func (r *Report) String() string {
 	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Source\t%s, at entry %d\n", r.Source, r.LastEntry)
-	if t := r.Topic; t != nil {
-		fmt.Fprintf(table, "Topic\t%s, %s\n", t.Name, words.Plural(len(t.Partitions), "partition", "partitions"))
-		if t.Members != nil {
-			fmt.Fprintf(table, "Group\t%s, %s\n", t.Group, words.Plural(*t.Members, "member", "members"))
-		}
-		fmt.Fprintf(table, "Lag\t%s\nRetention\t%s\n", t.lag(r.Time), t.retention())
-	}
-	fmt.Fprintf(table, "Last batch\t%s\nPending\t%s\n", r.lastBatch(), words.Plural(r.Pending, "batch", "batches"))
+	text.WriteString(words.Table(r.summary()))
 	if r.Topic != nil {
-		r.Topic.writePartitions(table)
+		text.WriteString("\n" + r.Topic.partitionTable())
 	}
-	_ = table.Flush() // it writes to memory
-
 	for _, note := range r.Notes {
 		fmt.Fprintf(&text, "\nNote: %s\n  Next: %s\n", note.What, note.Next)
 	}
@@ -44,6 +32,18 @@ func (r *Report) String() string {
 		text.WriteString("\nNothing is stuck.\n")
 	}
 	return text.String()
+}
+
+func (r *Report) summary() [][]string {
+	rows := [][]string{{"Source", fmt.Sprintf("%s, at entry %d", r.Source, r.LastEntry)}}
+	if t := r.Topic; t != nil {
+		rows = append(rows, []string{"Topic", t.Name + ", " + words.Plural(len(t.Partitions), "partition", "partitions")})
+		if t.Members != nil {
+			rows = append(rows, []string{"Group", t.Group + ", " + words.Plural(*t.Members, "member", "members")})
+		}
+		rows = append(rows, []string{"Lag", t.lag(r.Time)}, []string{"Retention", t.retention()})
+	}
+	return append(rows, []string{"Last batch", r.lastBatch()}, []string{"Pending", words.Plural(r.Pending, "batch", "batches")})
 }
 
 func (r *Report) lastBatch() string {
@@ -73,17 +73,20 @@ func (t *Topic) retention() string {
 	return text
 }
 
-func (t *Topic) writePartitions(table *tabwriter.Writer) {
+func (t *Topic) partitionTable() string {
 	shown := slices.Clone(t.Partitions)
 	if len(shown) > mostPartitionsShown {
 		slices.SortStableFunc(shown, func(a, b Partition) int { return cmp.Compare(b.Lag, a.Lag) })
 		shown = shown[:mostPartitionsShown]
 	}
-	fmt.Fprint(table, "\nPARTITION\tLOG START\tNEXT\tLOG END\tLAG\tHEADROOM\n")
+	rows := [][]string{{"PARTITION", "LOG START", "NEXT", "LOG END", "LAG", "HEADROOM"}}
 	for _, p := range shown {
-		fmt.Fprintf(table, "%d\t%d\t%d\t%d\t%s\t%s\n", p.Partition, p.Start, p.Next, p.End, humanize.Comma(p.Lag), humanize.Comma(p.Headroom))
+		rows = append(rows, []string{
+			fmt.Sprint(p.Partition), fmt.Sprint(p.Start), fmt.Sprint(p.Next), fmt.Sprint(p.End), humanize.Comma(p.Lag), humanize.Comma(p.Headroom),
+		})
 	}
 	if rest := len(t.Partitions) - len(shown); rest > 0 {
-		fmt.Fprintf(table, "and %d more that lag no further\n", rest)
+		rows = append(rows, []string{fmt.Sprintf("and %d more that lag no further", rest)})
 	}
+	return words.Table(rows)
 }

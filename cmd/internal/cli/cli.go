@@ -50,6 +50,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.AddCommand(newSettingsTopic())
+	refuseUnknownTopics(root)
 	completeSources(root)
 
 	// Cobra runs this hook once it has accepted the command, flags and arguments.

@@ -103,6 +103,19 @@ func wrap(flags []string) (text string) {
 	return text
 }
 
+// refuseUnknownTopics makes a wrong call of "help nope", which cobra lets succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		cmd, rest, err := root.Find(topic)
+		if err == nil && cmd.HasSubCommands() {
+			return cobra.NoArgs(cmd, rest)
+		}
+		return err
+	}
+}
+
 // newSettingsTopic is a command without work, which makes it a topic of the help.
 func newSettingsTopic() *cobra.Command {
 	rows := [][]string{{"SETTING", "DEFAULT", "MEANING"}}

@@ -13,6 +13,7 @@ import (
 	"bronzed/internal/audit"
 	"bronzed/internal/doctor"
 	"bronzed/internal/ledger"
+	"bronzed/internal/progress"
 	"bronzed/internal/sandbox/broker"
 	"bronzed/internal/sandbox/duckwarehouse"
 	"bronzed/internal/sandbox/generate"
@@ -69,9 +70,9 @@ func Run(ctx context.Context, opts Options) (*Result, error) {
 		return nil, err
 	}
 	defer b.Close()
-	d := &demo{Options: opts, broker: b.Addr(), today: time.Now(), progress: newProgress(opts.Progress)}
-	defer d.progress.clear()
-	d.progress.done("Started a Kafka broker on " + d.broker)
+	d := &demo{Options: opts, broker: b.Addr(), today: time.Now(), bar: progress.Bar{To: opts.Progress}}
+	defer d.bar.Clear()
+	d.say("Started a Kafka broker on " + d.broker)
 
 	result := new(Result)
 	for _, topic := range opts.Topics {
@@ -93,9 +94,15 @@ func Run(ctx context.Context, opts Options) (*Result, error) {
 
 type demo struct {
 	Options
-	broker   string
-	today    time.Time // read once, to keep the sources in one world across midnight
-	progress *progress
+	broker string
+	today  time.Time // read once, to keep the sources in one world across midnight
+	bar    progress.Bar
+}
+
+// say reports a finished step. A failure to print it is no reason to stop.
+func (d *demo) say(line string) {
+	d.bar.Clear()
+	_, _ = fmt.Fprintln(d.Progress, line)
 }
 
 func (d *demo) traffic(source string) generate.Options {
@@ -111,9 +118,10 @@ func (d *demo) traffic(source string) generate.Options {
 
 func (d *demo) sendAndLand(ctx context.Context, source string) (l *landing, err error) {
 	l = &landing{contract: d.Warehouse.Catalog[source]}
-	l.sent, err = generate.Produce(ctx, d.traffic(source), generate.Target{
+	traffic := d.traffic(source)
+	l.sent, err = generate.Produce(ctx, traffic, generate.Target{
 		Brokers:  []string{d.broker},
-		Progress: func(sent int) { d.progress.sending(source, int64(sent)) },
+		Progress: func(sent int) { d.bar.Show("Sending "+source, int64(sent), int64(traffic.Count)) },
 	})
 	if err != nil {
 		return nil, err
@@ -134,7 +142,7 @@ func (d *demo) sendAndLand(ctx context.Context, source string) (l *landing, err 
 	if err := checkRows(ctx, d.Warehouse, l.contract, l.sent); err != nil {
 		return nil, err
 	}
-	d.progress.done(fmt.Sprintf("Landed %s in %.2f s, and loaded it", source, l.took.Seconds()))
+	d.say(fmt.Sprintf("Landed %s in %.2f s, and loaded it", source, l.took.Seconds()))
 	return l, nil
 }
 
@@ -143,8 +151,9 @@ func (d *demo) land(ctx context.Context, settings Source, l *landing) error {
 	if err != nil {
 		return err
 	}
-	daemon.Observer, daemon.UntilCaughtUp = &observer{landing: l, progress: d.progress}, true
-	d.progress.landing(l.contract.Name, 0, l.sent.Messages)
+	watcher := &observer{landing: l, bar: &d.bar}
+	watcher.show()
+	daemon.Observer, daemon.UntilCaughtUp = watcher, true
 
 	// An interrupt abandons the run, as the next one starts afresh anyway.
 	l.started = time.Now()

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
@@ -47,9 +46,14 @@ func (r *Report) Err() error {
 }
 
 func (r *Report) String() string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	text := strings.Join([]string{r.rateTable(), r.usageTable(), r.fileTable(), fmt.Sprint(r.Audit)}, "\n")
+	if r.Err() == nil {
+		text += "The records and the rows of each lane are as many as were sent.\n"
+	}
+	return text
+}
 
+func (r *Report) rateTable() string {
 	rate := func(records, bytes float64) string {
 		return fmt.Sprintf("%s records/s, %.1f MB/s", humanize.Comma(int64(records)), bytes/1e6)
 	}
@@ -57,31 +61,33 @@ func (r *Report) String() string {
 	for _, reason := range slices.Sorted(maps.Keys(r.SealReasons)) {
 		reasons = append(reasons, fmt.Sprint(r.SealReasons[reason], " by ", reason))
 	}
-	fmt.Fprintf(table, "Sent\t%s records, %s, in %.0f s: %s\n", humanize.Comma(r.Sent.Messages), words.Bytes(r.Sent.Bytes), r.LoadSeconds,
-		rate(float64(r.Sent.Messages)/r.LoadSeconds, float64(r.Sent.Bytes)/r.LoadSeconds))
-	fmt.Fprintf(table, "Throughput\t%s\n", rate(r.RecordsPerSecond, r.BytesPerSecond))
-	fmt.Fprintf(table, "Peak lag\t%s offsets\n", humanize.Comma(r.PeakLag))
-	fmt.Fprintf(table, "Produce to publish\tp50 %.1f s, p99 %.1f s\n", r.P50Seconds, r.P99Seconds)
-	fmt.Fprintf(table, "Batches sealed\t%s\n", strings.Join(reasons, ", "))
+	return words.Table([][]string{
+		{"Sent", fmt.Sprintf("%s records, %s, in %.0f s: %s", humanize.Comma(r.Sent.Messages), words.Bytes(r.Sent.Bytes), r.LoadSeconds,
+			rate(float64(r.Sent.Messages)/r.LoadSeconds, float64(r.Sent.Bytes)/r.LoadSeconds))},
+		{"Throughput", rate(r.RecordsPerSecond, r.BytesPerSecond)},
+		{"Peak lag", humanize.Comma(r.PeakLag) + " offsets"},
+		{"Produce to publish", fmt.Sprintf("p50 %.1f s, p99 %.1f s", r.P50Seconds, r.P99Seconds)},
+		{"Batches sealed", strings.Join(reasons, ", ")},
+	})
+}
 
-	fmt.Fprint(table, "\nPEAK OF A PROCESS\tMEMORY\tGOROUTINES\tSPOOL\n")
-	usage := func(when string, u Usage) {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", when, words.Bytes(u.MemoryBytes), u.Goroutines, words.Bytes(u.SpoolBytes))
+func (r *Report) usageTable() string {
+	row := func(when string, u Usage) []string {
+		return []string{when, words.Bytes(u.MemoryBytes), fmt.Sprint(u.Goroutines), words.Bytes(u.SpoolBytes)}
 	}
+	rows := [][]string{{"PEAK OF A PROCESS", "MEMORY", "GOROUTINES", "SPOOL"}}
 	for i, quarter := range r.Quarters {
-		usage(humanize.Ordinal(i+1)+" quarter", quarter)
+		rows = append(rows, row(humanize.Ordinal(i+1)+" quarter", quarter))
 	}
-	usage("whole test", r.Peak)
+	return words.Table(append(rows, row("whole test", r.Peak)))
+}
 
-	fmt.Fprint(table, "\nLANE\tFILES\tSMALLEST\tMEDIAN\tLARGEST\tBYTES IN RANGE\n")
+func (r *Report) fileTable() string {
+	rows := [][]string{{"LANE", "FILES", "SMALLEST", "MEDIAN", "LARGEST", "BYTES IN RANGE"}}
 	for _, s := range r.Files {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%.0f%%\n", s.Lane, s.Files, words.Bytes(s.Smallest), words.Bytes(s.Median), words.Bytes(s.Largest), 100*s.InRange)
+		rows = append(rows, []string{
+			s.Lane, fmt.Sprint(s.Files), words.Bytes(s.Smallest), words.Bytes(s.Median), words.Bytes(s.Largest), fmt.Sprintf("%.0f%%", 100*s.InRange),
+		})
 	}
-	_ = table.Flush() // it writes to memory
-
-	fmt.Fprintf(&text, "\n%s", r.Audit)
-	if r.Err() == nil {
-		text.WriteString("The records and the rows of each lane are as many as were sent.\n")
-	}
-	return text.String()
+	return words.Table(rows)
 }

@@ -7,9 +7,11 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"hash"
 	"hash/maphash"
 	"net/netip"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -25,6 +27,9 @@ const (
 	// TokenLen is the length of every token.
 	TokenLen = len(tokenPrefix) + keyIDLen + 1 + digestLen
 )
+
+// TokenInText finds tokens among other text. It is too slow for the path of every record.
+var TokenInText = regexp.MustCompile(fmt.Sprintf(`%s[0-9a-f]{%d}_[0-9a-f]{%d}`, tokenPrefix, keyIDLen, digestLen))
 
 // Fingerprint names a key without giving it away. Tokens carry its first half.
 func Fingerprint(key []byte) string {
