@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"bronzed/internal/sandbox/generate"
 	"bronzed/schemas"
 	"bronzed/test/effort"
+	"bronzed/test/landed"
 )
 
 func TestEverySourceLandsOnceInFilesOfTheRightSize(t *testing.T) {
@@ -19,20 +21,35 @@ func TestEverySourceLandsOnceInFilesOfTheRightSize(t *testing.T) {
 			s := newSite(t, source, "")
 			sent := must(s.produce(t.Context(), map[string]int{fans: effort.Size(50_000, 8_000), "box_office": effort.Size(0, 500)}[source], 0))
 			lake := s.finish(sent)
-			for batch, file := range lake.Files() {
-				if file.Bytes > maxFileBytes || file.Bytes < minFileBytes && batch.SealReason == "size" && file.Lane != schemas.QuarantineLane {
-					t.Errorf("%s, sealed by %s, has %d bytes", file.Key, batch.SealReason, file.Bytes)
-				}
-			}
-			if sent.Bytes > 25*minFileBytes && lake.Entries[1].Batch.SealReason != "size" {
-				t.Errorf("the first batch of a backlog was sealed by %s", lake.Entries[1].Batch.SealReason)
-			}
+			s.checkFileSizes(lake, minFileBytes, maxFileBytes)
 
 			s.await(s.start("run", "--until-caught-up"))
 			if entries := len(s.lake().Entries); entries != len(lake.Entries) {
 				t.Errorf("a second run took the ledger from %d entries to %d", len(lake.Entries), entries)
 			}
 		})
+	}
+}
+
+// A batch is looked at after each chunk. Files as small as the other tests' fill up and are cut between two
+// looks, which leaves the reason to chance; these have room.
+func TestABacklogIsSealedBySize(t *testing.T) {
+	const least, most int64 = 30e3, 2e6
+	s := newSite(t, fans, "")
+	s.settings["BATCH_MIN_SIZE"], s.settings["BATCH_MAX_SIZE"] = fmt.Sprint(least), fmt.Sprint(most)
+	lake := s.finish(must(s.produce(t.Context(), 12_000, 0)))
+	if reason := lake.Entries[1].Batch.SealReason; reason != "size" {
+		t.Errorf("the first batch was sealed by %s", reason)
+	}
+	s.checkFileSizes(lake, least, most)
+}
+
+func (s *site) checkFileSizes(lake *landed.Lake, least, most int64) {
+	s.Helper()
+	for batch, file := range lake.Files() {
+		if file.Bytes > most || file.Bytes < least && batch.SealReason == "size" && file.Lane != schemas.QuarantineLane {
+			s.Errorf("%s, sealed by %s, has %d bytes", file.Key, batch.SealReason, file.Bytes)
+		}
 	}
 }
 

@@ -94,7 +94,8 @@ func (s *site) kafka() *kafka.Config {
 }
 
 func (s *site) produce(ctx context.Context, count int, rate float64) (generate.Report, error) {
-	return generate.Produce(ctx, generate.Options{Source: s.source, Seed: 1, Count: count, BadShare: 0.01},
+	until := time.Date(2026, 3, 14, 0, 0, 0, 0, time.UTC) // or each day would test other data
+	return generate.Produce(ctx, generate.Options{Source: s.source, Seed: 1, Count: count, BadShare: 0.01, Until: until},
 		generate.Target{Brokers: s.kafka().Brokers, Topic: s.kafka().Topic, Partitions: 6, Rate: rate})
 }
 
