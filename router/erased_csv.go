@@ -2,13 +2,12 @@ package router
 
 import (
 	"bytes"
-	"encoding/csv"
 	"encoding/json"
 	"iter"
 	"regexp"
 	"slices"
-	"unicode"
 
+	"bronzed/router/internal/cell"
 	"bronzed/router/internal/dump"
 	"bronzed/schemas"
 )
@@ -20,34 +19,50 @@ func (m *ErasureMatcher) idMarksInCSV(payload, header, dialect []byte) (marks []
 		return nil
 	}
 	for _, separator := range m.likelySeparators(payload, dialect) {
-		names, _ := lenientReader(header, separator).Read() // what it could read is enough
-		marks = m.appendIDMarks(marks, names, lenientRows(payload, separator))
-		if len(header) == 0 { // read in one piece, a stray quote hides all that follows it
+		if len(header) == 0 { // read in one piece, two stray quotes hide all that lies between them
 			marks = m.appendIDMarks(marks, nil, rowOfEachLine(payload, separator))
+		}
+		var columns []int
+		for names := range dump.Split(header, separator) {
+			columns = append(columns, m.idColumns(names)...)
+		}
+		if len(header) == 0 || columns != nil {
+			marks = m.appendIDMarks(marks, columns, dump.Split(payload, separator))
 		}
 	}
 	return marks
 }
 
-// appendIDMarks looks for the header among the rows, if it is given no names.
-func (m *ErasureMatcher) appendIDMarks(marks, names []string, rows iter.Seq[[]string]) []string {
-	hasHeader := names != nil
+// appendIDMarks looks for the header among the rows, if it is given no columns.
+func (m *ErasureMatcher) appendIDMarks(marks []string, columns []int, rows iter.Seq[[][]byte]) []string {
 	for cells := range rows {
-		if !hasHeader {
-			names, hasHeader = cells, slices.ContainsFunc(cells, m.namesID)
+		if columns == nil {
+			columns = m.idColumns(cells)
 			continue
 		}
-		for column, name := range names[:min(len(names), len(cells))] {
-			if m.namesID(name) {
-				marks = append(marks, m.IDMark([]byte(cells[column])))
+		for _, column := range columns {
+			if column < len(cells) {
+				id := cell.Unguard(cell.Trim(cells[column]))
+				if marks = append(marks, m.IDMark(id)); bytes.IndexByte(id, '"') >= 0 {
+					marks = append(marks, m.IDMark(bytes.Trim(id, `"`))) // the quote may be the stray one
+				}
 			}
 		}
 	}
 	return marks
 }
 
+func (m *ErasureMatcher) idColumns(names [][]byte) (columns []int) {
+	for column, name := range names {
+		if m.namesID(string(name)) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
 // likelySeparators is the usual ones, and any that the contract, the dump or its stored dialect names.
-func (m *ErasureMatcher) likelySeparators(payload, dialect []byte) []rune {
+func (m *ErasureMatcher) likelySeparators(payload, dialect []byte) []byte {
 	var learnt dump.Learnt
 	_ = json.Unmarshal(dialect, &learnt) // a whole dump has none
 	all := ",;\t|" + learnt.Separator + m.contract.Dialect.Separator
@@ -57,34 +72,19 @@ func (m *ErasureMatcher) likelySeparators(payload, dialect []byte) []rune {
 	if named := separatorLine.FindSubmatch(payload); named != nil {
 		all += string(named[1])
 	}
-	return slices.Compact(slices.Sorted(slices.Values([]rune(all))))
+	return slices.Compact(slices.Sorted(slices.Values([]byte(all))))
 }
 
 var separatorLine = regexp.MustCompile(`^[^\w\n]{0,4}(?i:sep)=(.)`) // after any byte order mark or quote
 
-func lenientRows(text []byte, separator rune) iter.Seq[[]string] {
-	return func(yield func([]string) bool) {
-		r := lenientReader(text, separator)
-		for {
-			if cells, _ := r.Read(); len(cells) == 0 || !yield(cells) {
-				return
-			}
-		}
-	}
-}
-
-func rowOfEachLine(text []byte, separator rune) iter.Seq[[]string] {
-	return func(yield func([]string) bool) {
+func rowOfEachLine(text []byte, separator byte) iter.Seq[[][]byte] {
+	return func(yield func([][]byte) bool) {
 		for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
-			if cells, _ := lenientReader(line, separator).Read(); !yield(cells) {
-				return
+			for cells := range dump.Split(line, separator) {
+				if !yield(cells) {
+					return
+				}
 			}
 		}
 	}
-}
-
-func lenientReader(text []byte, separator rune) *csv.Reader {
-	r := csv.NewReader(bytes.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.TrimLeadingSpace = separator, -1, true, !unicode.IsSpace(separator)
-	return r
 }

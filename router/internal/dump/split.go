@@ -2,6 +2,8 @@ package dump
 
 import (
 	"bytes"
+	"iter"
+	"math"
 
 	"bronzed/router/internal/cell"
 )
@@ -29,6 +31,16 @@ type row struct {
 	start, end    int
 	line          int // counts from 1
 	hasStrayQuote bool
+}
+
+// Split cuts text whose layout is not known. A row's cells are valid until the next is read.
+func Split(text []byte, separator byte) iter.Seq[[][]byte] {
+	return func(yield func([][]byte) bool) {
+		s := splitter{text: text, separator: separator, maxCells: math.MaxInt}
+		for r := s.next(); r != nil && yield(r.cells); {
+			r = s.next()
+		}
+	}
 }
 
 // next returns the next row that has something in it, or nil.
