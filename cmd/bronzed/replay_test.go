@@ -101,6 +101,8 @@ func TestReplayToATopicGivesTheRecordsBackByteForByte(t *testing.T) {
 	sent := consume(t, l.source, len(records))
 
 	l.do("replay --to-topic whole --restore-pii --dry-run", "Would produce 7 records of 2 batches")
+	l.try("replay --to-topic whole --lane verified,geust", "").expect(t, 1, `"geust"`) // and sends nothing
+	l.try("replay --to-topic whole --batch 1-,99", "").expect(t, 1, "--batch 99")
 	l.do("replay --to-topic whole --restore-pii --rate 1000", "Produced 7 records")
 	l.wantRows(consume(t, "whole", len(records)), sent...)
 	l.do("replay --reroute")

@@ -76,6 +76,7 @@ func TestAStoredHistoryOfRepairsGoesOn(t *testing.T) {
 	l := openSample(t, "events")
 	l.do("audit", "The files of 1 batch were expired")
 	l.try("replay --reroute --dry-run", "").expect(t, 1, "which these settings do not load")
+	l.try("expire --before 2100-01-01 --dry-run", "").expect(t, 1, "which these settings do not load")
 	before := l.rows()
 	l.do("replay --reroute --loader.take_over", "Re-routed 1 batch")
 	if l.wantRows(l.rows(), before...); len(before) != 7+6 {

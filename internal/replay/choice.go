@@ -72,21 +72,12 @@ func (c Choice) hasLane(f ledger.File) bool {
 
 // each visits the chosen batches among the entries from first to last. It passes over those that have no files.
 func (j *job) each(ctx context.Context, stage string, first, last int64, choice Choice, visit func(ledger.Holding) error) error {
-	// A lane or a batch that is mistyped must not pass for one that needed nothing.
-	unseenBatches := slices.DeleteFunc(slices.Clone(choice.Batches), func(b Batches) bool { return b.last == math.MaxInt64 })
-	unseenLanes := slices.DeleteFunc(slices.Clone(choice.Lanes), func(name string) bool {
-		return slices.ContainsFunc(j.Contract.Lanes(), func(lane schemas.Lane) bool { return lane.Name == name })
-	})
 	for h, err := range j.view.Holdings(ctx, first, last) {
 		if err != nil {
 			return err
 		}
 		j.Progress(stage, h.Origin.Number-first, last-first+1)
 		j.sawBatch, j.sawExpired = true, j.sawExpired || h.Expired
-		unseenBatches = slices.DeleteFunc(unseenBatches, func(b Batches) bool { return b.has(h) })
-		unseenLanes = slices.DeleteFunc(unseenLanes, func(name string) bool {
-			return slices.ContainsFunc(h.Files, func(f ledger.Held) bool { return f.Lane == name })
-		})
 		if !choice.has(h) {
 			continue
 		}
@@ -95,15 +86,41 @@ func (j *job) each(ctx context.Context, stage string, first, last int64, choice 
 		}
 	}
 	j.Progress(stage, last-first+1, last-first+1)
+	return nil
+}
+
+// all is each, over the entries that there are now.
+func (j *job) all(ctx context.Context, stage string, choice Choice, visit func(ledger.Holding) error) error {
+	last := j.view.Last().Number
+	if err := j.checkChoice(ctx, choice, last); err != nil {
+		return err
+	}
+	return j.each(ctx, stage, 1, last, choice, visit)
+}
+
+// checkChoice refuses a mistyped lane or batch, which would pass for one that needed nothing.
+// It comes before any work, as whoever is refused will run the command again.
+func (j *job) checkChoice(ctx context.Context, choice Choice, last int64) error {
+	unseenBatches := slices.DeleteFunc(slices.Clone(choice.Batches), func(b Batches) bool { return b.last == math.MaxInt64 })
+	unseenLanes := slices.DeleteFunc(slices.Clone(choice.Lanes), func(name string) bool {
+		return slices.ContainsFunc(j.Contract.Lanes(), func(lane schemas.Lane) bool { return lane.Name == name })
+	})
+	for h, err := range j.view.Holdings(ctx, 1, last) {
+		if err != nil {
+			return err
+		}
+		unseenBatches = slices.DeleteFunc(unseenBatches, func(b Batches) bool { return b.has(h) })
+		unseenLanes = slices.DeleteFunc(unseenLanes, func(name string) bool {
+			return slices.ContainsFunc(h.Files, func(f ledger.Held) bool { return f.Lane == name })
+		})
+		if len(unseenBatches)+len(unseenLanes) == 0 {
+			break
+		}
+	}
 	if len(unseenLanes) > 0 {
 		return fmt.Errorf("neither the contract nor any batch has the lane %q", unseenLanes[0])
 	} else if len(unseenBatches) > 0 {
 		return fmt.Errorf("--batch %s names no batch; the ledger ends at entry %d", unseenBatches[0].text, last)
 	}
 	return nil
-}
-
-// all is each, over the entries that there are now.
-func (j *job) all(ctx context.Context, stage string, choice Choice, visit func(ledger.Holding) error) error {
-	return j.each(ctx, stage, 1, j.view.Last().Number, choice, visit)
 }
