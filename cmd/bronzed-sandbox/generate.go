@@ -39,7 +39,7 @@ func newGenerate() *cobra.Command {
 
 Without --source it sends all of ` + strings.Join(generate.Sources(), ", ") + `.
 They describe one film studio, and the same flags give the same bytes. With TLS,
-SASL or BRONZED_CONFIG, it wants the brokers named by their flag.
+SASL or a file of settings, it wants the brokers named by their flag.
 
 The report counts what the broker acknowledged and the rows that bronzed must
 make of it, even when the run is interrupted.`,
@@ -53,7 +53,7 @@ make of it, even when the run is interrupted.`,
 			if err != nil {
 				return err
 			}
-			runs, err := f.plan(setup, cmd.Flags().Changed("kafka.brokers"))
+			runs, err := f.plan(setup, cmd.Flags().Changed)
 			if err != nil {
 				return cli.Usage(err)
 			}
@@ -74,15 +74,15 @@ make of it, even when the run is interrupted.`,
 }
 
 // plan checks the flags and returns the options for each source to generate.
-func (f *generateFlags) plan(setup *cli.Setup, namedBrokers bool) ([]generate.Options, error) {
+func (f *generateFlags) plan(setup *cli.Setup, isGiven func(flag string) bool) ([]generate.Options, error) {
 	topic := setup.Topic()
 	f.options.Source, f.target.Brokers, f.target.Options = cmp.Or(setup.Source, allSources), topic.Brokers, topic.Options
 	if topic.Topic != setup.Source {
 		f.target.Topic = topic.Topic
 	}
-	mayBeReal := os.Getenv(config.EnvName("config")) != "" || len(topic.Options) > 0
+	mayBeReal := isGiven("config") || os.Getenv(config.EnvName("config")) != "" || len(topic.Options) > 0
 	switch {
-	case mayBeReal && !namedBrokers && !f.stdout:
+	case mayBeReal && !isGiven("kafka.brokers") && !f.stdout:
 		return nil, errors.New("the settings may be those of a real cluster, and this sends invented records; if that is meant, give --kafka.brokers")
 	case f.target.Topic != "" && f.options.Source == allSources:
 		return nil, errors.New("kafka.topic: needs a single --source")

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,6 +50,21 @@ func TestAWrongCallExitsWithTwoAndNamesTheFault(t *testing.T) {
 	} {
 		if status, stdout, stderr := runSandbox(ctx, call); status != 2 || stdout != "" || !strings.Contains(stderr, fault) {
 			t.Errorf("%s: status %d, output %q, error %q", call, status, stdout, stderr)
+		}
+	}
+}
+
+func TestGenerateTrustsNoFileOfSettingsWithTheBrokers(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	file := filepath.Join(t.TempDir(), "bronzed.yaml")
+	if err := os.WriteFile(file, []byte("kafka: {brokers: '127.0.0.1:1'}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, way := range []struct{ variable, call string }{{"", "generate --config " + file}, {file, "generate"}} {
+		t.Setenv("BRONZED_CONFIG", way.variable)
+		if status, _, stderr := runSandbox(ctx, way.call); status != 2 || !strings.Contains(stderr, "give --kafka.brokers") {
+			t.Errorf("%+v: status %d, error %q", way, status, stderr)
 		}
 	}
 }
