@@ -19,15 +19,14 @@ func (m *ErasureMatcher) idMarksInCSV(payload, header, dialect []byte) (marks []
 		return nil
 	}
 	for _, separator := range m.likelySeparators(payload, dialect) {
-		if len(header) == 0 { // read in one piece, two stray quotes hide all that lies between them
-			marks = m.appendIDMarks(marks, nil, rowOfEachLine(payload, separator))
+		if len(header) == 0 {
+			marks = m.appendIDMarks(marks, nil, dump.Split(payload, separator))
+			marks = m.appendIDMarks(marks, nil, rowOfEachLine(payload, separator)) // two stray quotes hide all that lies between them
 		}
-		var columns []int
 		for names := range dump.Split(header, separator) {
-			columns = append(columns, m.idColumns(names)...)
-		}
-		if len(header) == 0 || columns != nil {
-			marks = m.appendIDMarks(marks, columns, dump.Split(payload, separator))
+			if columns := m.idColumns(names); columns != nil {
+				marks = m.appendIDMarks(marks, columns, dump.Split(payload, separator))
+			}
 		}
 	}
 	return marks
@@ -65,7 +64,7 @@ func (m *ErasureMatcher) idColumns(names [][]byte) (columns []int) {
 func (m *ErasureMatcher) likelySeparators(payload, dialect []byte) []byte {
 	var learnt dump.Learnt
 	_ = json.Unmarshal(dialect, &learnt) // a whole dump has none
-	all := ",;\t|" + learnt.Separator + m.contract.Dialect.Separator
+	all := dump.UsualSeparators + learnt.Separator + m.contract.Dialect.Separator
 	for _, producer := range m.contract.Producers {
 		all += producer.Dialect.Separator
 	}

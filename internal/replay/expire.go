@@ -23,8 +23,8 @@ func (c Config) Expire(ctx context.Context, before time.Time, confirm func(Chang
 	if err != nil {
 		return Changes{}, err
 	}
-	if mismatch, err := j.checkTarget(ctx); mismatch != nil || err != nil { // as change would, but before anyone is asked
-		return Changes{}, errors.Join(mismatch, err)
+	if err := j.requireTarget(ctx); err != nil { // as change would, but before anyone is asked
+		return Changes{}, err
 	}
 	var origins []int64
 	planned := newChanges()

@@ -84,8 +84,8 @@ func (c Config) newJobOnLedger(ctx context.Context) (*job, error) {
 // change runs work that may write to the ledger. Before and after, it finishes
 // whatever a killed command has left.
 func (j *job) change(ctx context.Context, work func() error) error {
-	if mismatch, err := j.checkTarget(ctx); mismatch != nil || err != nil {
-		return errors.Join(mismatch, err)
+	if err := j.requireTarget(ctx); err != nil {
+		return err
 	}
 	if j.DryRun {
 		return work()
@@ -146,6 +146,8 @@ func (j *job) checkTarget(ctx context.Context) (mismatch, err error) {
 	}
 	return j.Shipper.CheckTarget(entry), nil
 }
+
+func (j *job) requireTarget(ctx context.Context) error { return errors.Join(j.checkTarget(ctx)) }
 
 // routing returns how to route rows as of an entry.
 func (j *job) routing(ctx context.Context, noted *ledger.Entry, isImport bool) (options router.Options, err error) {

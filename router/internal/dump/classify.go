@@ -38,7 +38,7 @@ func (d *Dump) body() iter.Seq2[*row, *header] {
 // not even a damaged one, nor one with another separator.
 func (d *Dump) isTitle(r *row) bool {
 	line := d.text[r.start:r.end]
-	for _, separator := range []byte(usualSeparators) {
+	for _, separator := range []byte(UsualSeparators) {
 		cells := r.cells
 		if separator != d.separator {
 			cells = bytes.SplitN(line, []byte{separator}, d.maxColumns)

@@ -7,14 +7,15 @@ import (
 )
 
 const (
-	usualSeparators = ",;\t|"
+	// UsualSeparators are tried where none is named.
+	UsualSeparators = ",;\t|"
 	// A header further down than this is not looked for.
 	maxTitleRows = 100
 )
 
 // findLayout settles the separator and the first header.
 func (d *Dump) findLayout() *reject.Fault {
-	separators := usualSeparators
+	separators := UsualSeparators
 	if declared, size := separatorLine(d.text); size > 0 {
 		separators, d.bodyStart = declared, size
 	} else if d.dialect.Separator != "" {
@@ -81,7 +82,7 @@ func separatorLine(text []byte) (separator string, size int) {
 	line := bytes.TrimPrefix(text[:max(size, 0)], []byte(`"`))
 	const n = len("sep=")
 	if len(line) <= n || !bytes.EqualFold(line[:n], []byte("sep=")) || line[n] == '"' ||
-		len(bytes.Trim(line[n+1:], usualSeparators+`" `)) > 0 {
+		len(bytes.Trim(line[n+1:], UsualSeparators+`" `)) > 0 {
 		return "", 0
 	}
 	return string(line[n : n+1]), size
