@@ -126,7 +126,7 @@ func (b *Batch) AdvanceDeadline(due, now time.Time) bool {
 // CopyLane puts blocks in files of their own, in a lane that need not be the
 // contract's: rows that are copied keep the columns that they have.
 func (b *Batch) CopyLane(of schemas.Lane, blocks iter.Seq2[*schemas.Block, error]) error {
-	format, err := newFormat(of)
+	format, err := b.batcher.formatOf(of)
 	if err != nil {
 		return fmt.Errorf("derive the Parquet schema of lane %s: %w", of.Name, err)
 	}

@@ -47,7 +47,7 @@ func New(c *schemas.Contract, opts Options) (*Batcher, error) {
 	}
 	b := &Batcher{opts: opts, contract: c, recipe: erasure.Recipe(c)}
 	for _, lane := range c.Lanes() {
-		format, err := newFormat(lane)
+		format, err := b.formatOf(lane)
 		if err != nil {
 			return nil, fmt.Errorf("derive the Parquet schema of lane %s: %w", lane.Name, err)
 		}

@@ -21,7 +21,7 @@ import (
 type columnChunk struct {
 	column  *schema.Column
 	scratch *buffers
-	bounds  *bounds // nil if the column has no statistics
+	stats   *statistics // nil if the column has none
 
 	// Texts go into the dictionary until it no longer suits them.
 	dictionary dictionary
@@ -85,8 +85,8 @@ func (c *columnChunk) add(block *schemas.Block, index int) {
 		}
 		c.plain = appendPlain(c.plain, c.column.PhysicalType(), from)
 	}
-	if c.bounds != nil {
-		c.bounds.add(from)
+	if c.stats != nil {
+		c.stats.add(from)
 	}
 
 	if len(c.plain)+2*len(c.indices)+2*len(c.defined) >= pageBytes && !c.awaitsText() {
@@ -172,6 +172,9 @@ func (c *columnChunk) fillConstant(value any, rows int) error {
 		d.page = appendText(d.page, []byte(v))
 	case int64:
 		d.page = binary.LittleEndian.AppendUint64(d.page, uint64(v))
+		if c.stats != nil {
+			c.stats.addConstant(v, rows)
+		}
 	default:
 		return fmt.Errorf("no way to write a constant %T", value)
 	}
@@ -218,8 +221,8 @@ func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataB
 		rest = rest[p.size:]
 	}
 
-	if c.bounds != nil {
-		described.SetStats(c.bounds.take(c.column.PhysicalType()))
+	if c.stats != nil {
+		c.takeStatistics(described)
 	}
 	err = pager.Close(hasDictionary, hasDictionary && c.fellBack)
 
@@ -228,4 +231,16 @@ func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataB
 	c.pages = c.pages[:0]
 	c.compressed = c.compressed[:0]
 	return err
+}
+
+// takeStatistics gives the footer the chunk's statistics, and starts them afresh.
+func (c *columnChunk) takeStatistics(described *metadata.ColumnChunkMetaDataBuilder) {
+	var texts *dictionary
+	if c.usesDictionary() {
+		texts = &c.dictionary
+	}
+	if encoded, ok := c.stats.encode(texts); ok {
+		described.SetStats(encoded)
+	}
+	c.stats = newStatistics(c.column.PhysicalType())
 }

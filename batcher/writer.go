@@ -7,15 +7,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 	"time"
 
-	"github.com/apache/arrow/go/v17/parquet"
-	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/metadata"
-	"github.com/apache/arrow/go/v17/parquet/pqarrow"
-	"github.com/apache/arrow/go/v17/parquet/schema"
 
 	"bronzed/schemas"
 )
@@ -32,7 +27,8 @@ type fileWriter struct {
 	scratch     *buffers
 	footer      *metadata.FileMetaDataBuilder
 	rows        int64
-	groups      int // that are in the sink
+	groups      int   // that are in the sink
+	boundBytes  int64 // of those groups' least and greatest values, in the footer
 	groupOpened time.Time
 	groupRows   int
 	groupBytes  int64 // uncompressed
@@ -58,8 +54,8 @@ func (w *fileWriter) makeChunks() {
 	w.chunks = make([]columnChunk, w.format.parquet.NumColumns())
 	for i := range w.chunks {
 		c := columnChunk{column: w.format.parquet.Column(i), scratch: w.scratch}
-		if hasBounds(c.column.Path()) {
-			c.bounds = new(bounds)
+		if w.format.hasStatistics[i] {
+			c.stats = newStatistics(c.column.PhysicalType())
 		}
 		w.chunks[i] = c
 	}
@@ -77,8 +73,9 @@ func (w *fileWriter) freeBuffers() error {
 
 // footerMemory estimates what arrow keeps of the finished row groups until the footer is written.
 func (w *fileWriter) footerMemory() int64 {
-	const perChunk = 600
-	return int64(w.groups) * int64(len(w.chunks)) * perChunk
+	const perChunk, perStatistics = 600, 150
+	perGroup := int64(len(w.chunks))*perChunk + w.format.columnsWithStatistics*perStatistics
+	return int64(w.groups)*perGroup + w.boundBytes
 }
 
 func (w *fileWriter) write(block *schemas.Block, size int64) {
@@ -125,7 +122,11 @@ func (w *fileWriter) closeRowGroup() error {
 		if err := w.chunks[i].writeTo(w.sink, described); err != nil {
 			return fmt.Errorf("column %s: %w", name, err)
 		}
-		uncompressed += described.Contents().MetaData.TotalUncompressedSize
+		written := described.Contents().MetaData
+		uncompressed += written.TotalUncompressedSize
+		if s := written.Statistics; s != nil {
+			w.boundBytes += int64(len(s.MinValue) + len(s.MaxValue) + len(s.Min) + len(s.Max))
+		}
 	}
 
 	group.SetNumRows(w.groupRows)
@@ -154,13 +155,14 @@ func (w *fileWriter) writeFooter() error {
 
 // sizeAtLeast bounds the size of the finished file from below.
 func (w *fileWriter) sizeAtLeast() int64 {
-	return w.sink.size + int64(w.groups)*w.format.leastFooter
+	return w.sink.size + int64(w.groups)*w.format.leastFooter + w.boundBytes
 }
 
 // sizeAtMost bounds it from above, were one more row group added.
 func (w *fileWriter) sizeAtMost(groupBytes int64) int64 {
 	const zstdFraming = 128                           // it adds less than a byte in this many
 	footer := int64(w.groups+2) * w.format.mostFooter // the schema takes less than a row group
+	footer += w.boundBytes + w.format.mostBoundBytes
 	return w.sink.size + groupBytes + groupBytes/zstdFraming + w.format.groupOverhead + footer
 }
 
@@ -189,63 +191,4 @@ func (w *fileWriter) finish() (*File, error) {
 		SHA256:  hex.EncodeToString(w.sink.hash.Sum(nil)),
 		sink:    w.sink,
 	}, nil
-}
-
-// format is how a lane's files are encoded: version 1 pages, plain or with a
-// dictionary, which is what Snowflake is surest to read.
-type format struct {
-	lane    schemas.Lane
-	parquet *schema.Schema
-
-	// The bounds of what a row group adds to the footer. Arrow gives the true size only when the file is finished.
-	leastFooter, mostFooter int64
-	// groupOverhead is what a row group takes for page headers and the stamp.
-	groupOverhead int64
-}
-
-var properties = parquet.NewWriterProperties(
-	parquet.WithRootRepetition(parquet.Repetitions.Required),
-	parquet.WithCompression(compress.Codecs.Zstd),
-)
-
-// Sizes in bytes, from the fields that Parquet's Thrift structures have.
-const (
-	leastChunkMetadata = 33
-	mostChunkMetadata  = 78
-	statistics         = 60
-	pageHeaders        = 150
-	stampBytes         = 1000
-)
-
-// footerNotes lists the columns of json fields. They are stored as text, as raw_json is: a reader
-// may parse a column of Parquet's JSON type by itself, and the pipe would then parse it twice.
-func (f *format) footerNotes() metadata.KeyValueMetadata {
-	var names []string
-	for _, field := range f.lane.Schema.Fields() {
-		if schemas.IsJSON(field) {
-			names = append(names, field.Name)
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	return metadata.KeyValueMetadata{{Key: schemas.JSONColumnsNote, Value: new(strings.Join(names, ","))}}
-}
-
-func newFormat(lane schemas.Lane) (*format, error) {
-	converted, err := pqarrow.ToParquet(lane.Schema, properties, pqarrow.DefaultWriterProps())
-	if err != nil {
-		return nil, err
-	}
-	f := &format{lane: lane, parquet: converted, groupOverhead: stampBytes}
-	for i := range converted.NumColumns() {
-		name := converted.Column(i).Path()
-		if hasBounds(name) {
-			f.mostFooter += statistics
-		}
-		f.leastFooter += leastChunkMetadata + int64(len(name))
-		f.mostFooter += mostChunkMetadata + int64(len(name))
-		f.groupOverhead += pageHeaders
-	}
-	return f, nil
 }

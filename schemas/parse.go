@@ -40,6 +40,10 @@ func parse(text []byte) (*Contract, faults) {
 		return nil, found
 	}
 	c.lanes = c.buildLanes()
+	found = c.checkFieldIDs()
+	if len(found) > 0 {
+		return nil, found
+	}
 	c.digest = sha256.Sum256(text)
 	return c, nil
 }

@@ -45,6 +45,10 @@ var faultyContracts = []struct{ text, want string }{
 
 	{`{name: a, format: json, fields: [{name: _row, type: string}]}`, `field "_row"`},
 	{`{name: a, format: json, fields: [{name: raw_json, type: string}]}`, "has that column already"},
+	{
+		`{name: a, format: json, fields: [{name: f5006, type: string}, {name: f36581, type: string}]}`,
+		"f5006 and f36581 get the same Parquet field id",
+	},
 	{`{name: a, format: json, fields: [{name: x, type: money}]}`, `type is "money"`},
 	{`{name: a, format: json, fields: [{name: x, type: integer, pii: phone}]}`, "must be string"},
 	{`{name: a, format: json, fields: [{name: x, type: string, pii: true}]}`, `pii is "true"`},
