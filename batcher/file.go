@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"bronzed/internal/lake/ledger"
 	"bronzed/internal/sys/bloom"
 	"bronzed/internal/sys/scratch"
 )
@@ -23,6 +24,11 @@ type File struct {
 	sink   *sink
 	terms  *bloom.Builder
 	recipe uint64
+}
+
+// Described returns the file as the ledger has it.
+func (f *File) Described() ledger.File {
+	return ledger.File{Key: f.Key, InVault: f.InVault, Lane: f.Lane, Rows: f.Rows, Bytes: f.Bytes, SHA256: f.SHA256}
 }
 
 // Index returns the Bloom filter by which an erasure finds people in the file, or nil if it has none.

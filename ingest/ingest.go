@@ -173,6 +173,7 @@ func (d *daemon) land(ctx, untilStop context.Context) error {
 	}
 
 	// No daemon stays behind to clean up the batches that this run has overtaken, or to finish its loads.
+	d.config.Shipper.CatchUp(untilStop)
 	sweepErr := d.config.Shipper.Sweep(ctx, 0)
 	retiredErr := d.config.Shipper.SweepRetired(ctx, 0)
 	if err := errors.Join(sweepErr, retiredErr); err != nil {

@@ -49,7 +49,7 @@ func (s *Survey) ReadValues(ctx context.Context, files restore.Reader) error {
 
 	var rows [][]byte
 	for _, entry := range entries {
-		for batch, err := range view.Batches(ctx, entry, entry) {
+		for batch, err := range view.Batches(ctx, entry, entry, ledger.Narrowing{}) {
 			if err != nil {
 				return err
 			}

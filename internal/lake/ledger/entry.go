@@ -1,23 +1,23 @@
 package ledger
 
 import (
-	"context"
 	"crypto/rand"
 	"maps"
 	"time"
 
-	"bronzed/internal/lake/store"
 	"bronzed/schemas"
 )
 
 // FormatVersion is the highest version of entries, drafts and receipts that this release reads.
-const FormatVersion = rewriteFormat
+const FormatVersion = compactionFormat
 
 const (
 	firstFormat = 1
 	// A ledger has this format from its first rewrite or suppression on.
 	// A release that knows of neither must refuse it.
 	rewriteFormat = 2
+	// It has this one from its first compaction on, or from the first entry that keeps files for a table's readers.
+	compactionFormat = 3
 )
 
 // Kind says what an entry records.
@@ -32,6 +32,7 @@ const (
 	KindAccept Kind = "accept" // a person accepted the gaps so far
 
 	KindRewrite  Kind = "rewrite"  // files were added and retired
+	KindCompact  Kind = "compact"  // rows were moved to other stored files
 	KindVoid     Kind = "void"     // rewrites in flight can no longer be committed
 	KindSuppress Kind = "suppress" // people are being erased
 )
@@ -46,8 +47,10 @@ type Entry struct {
 
 	// Epoch rises when the batches in flight must not be committed.
 	Epoch int64 `json:"epoch"`
-	// Revision rises when the rewrites in flight must not be committed.
+	// Revision rises when the rewrites and compactions in flight must not be committed.
 	Revision int64 `json:"revision"`
+	// Compactions counts the compactions so far.
+	Compactions int64 `json:"compactions,omitempty"`
 	// LastEvent is the number of the latest earlier entry that is not a batch, or 0.
 	LastEvent int64 `json:"last_event"`
 	// LastSuppression is likewise that of the latest earlier suppression.
@@ -69,7 +72,10 @@ type Entry struct {
 	Batch       *Batch       `json:"batch,omitempty"`
 	Lost        []Range      `json:"lost,omitempty"` // of a gap
 	Rewrite     *Rewrite     `json:"rewrite,omitempty"`
+	Compaction  *Compaction  `json:"compaction,omitempty"`
 	Suppression *Suppression `json:"suppression,omitempty"`
+	// KeepUntil, if set, is when the bronze files that the entry removes may be deleted at the earliest.
+	KeepUntil time.Time `json:"keep_until,omitzero"`
 }
 
 // Stream is a period of one topic in which an offset always names the same record.
@@ -116,17 +122,6 @@ func (e *Entry) AwaitsFit() bool {
 	return e.Batch != nil && e.Batch.Target != nil && e.Batch.Target.AutoIngest && !e.Batch.Target.Fits
 }
 
-// IsPublished reports whether every file that the entry adds is under its final name.
-func (e *Entry) IsPublished(ctx context.Context, stores store.Pair) (bool, error) {
-	for _, file := range e.Batch.Files {
-		exists, err := store.Exists(ctx, stores.For(file.InVault), file.Key)
-		if err != nil || !exists {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
 // WaitsSince returns since when the rows of a batch or a rewrite have been waiting to be loaded.
 func (e *Entry) WaitsSince() time.Time {
 	if e.Rewrite != nil { // its rows keep their old time
@@ -145,7 +140,7 @@ type Range struct {
 	Bytes   int64 `json:"bytes,omitempty"`
 }
 
-// File is a Parquet file of a batch.
+// File is a Parquet file.
 type File struct {
 	Key     string `json:"key"`
 	InVault bool   `json:"in_vault,omitempty"`
@@ -169,6 +164,7 @@ func (e *Entry) Successor(kind Kind) *Entry {
 		Time:            time.Now().UTC(),
 		Epoch:           e.Epoch,
 		Revision:        e.Revision,
+		Compactions:     e.Compactions,
 		LastEvent:       e.latestEvent(),
 		LastSuppression: e.latestSuppression(),
 		Stream:          e.Stream,
@@ -190,20 +186,37 @@ func (e *Entry) Successor(kind Kind) *Entry {
 	case KindRewrite, KindVoid:
 		next.Format = max(e.Format, rewriteFormat)
 		next.Revision++
+	case KindCompact:
+		next.Format = max(e.Format, compactionFormat)
+		next.Compactions++
 	case KindBatch, KindAccept:
 	}
 	return next
 }
 
-// WithFilesOnly returns a copy without the positions, ranges and counts, which take most of an entry's memory.
-func (e *Entry) WithFilesOnly() *Entry {
-	trimmed := *e
-	trimmed.ClearPositions()
+// Digest returns a copy without the positions, the census and the topic's ranges, which take most of an entry.
+func (e *Entry) Digest() *Entry {
+	digest := *e
+	digest.Next = nil
+	digest.LeaderEpochs = nil
+	digest.Timestamps = nil
+	if e.Batch == nil {
+		return &digest
+	}
+
 	batch := *e.Batch
-	batch.Ranges = nil
 	batch.Census = schemas.Census{}
-	trimmed.Batch = &batch
-	return &trimmed
+	if e.Kind == KindBatch { // an import's one range says how far it has come
+		batch.Ranges = nil
+		batch.EpochEnds = nil
+	}
+	digest.Batch = &batch
+	return &digest
+}
+
+// isLandmark is true of the rare events, which are about the topic or the key and not about files.
+func (e *Entry) isLandmark() bool {
+	return e.Kind == KindStream || e.Kind == KindGap || e.Kind == KindKey || e.Kind == KindAccept
 }
 
 // HasStream is false until a daemon has opened the ledger. An import may come before that.
@@ -214,10 +227,12 @@ func (e *Entry) isValid() bool {
 	needsRewrite := e.Kind == KindRewrite
 	needsBatch := e.Kind == KindBatch || needsRewrite
 	needsSuppression := e.Kind == KindSuppress
+	needsCompaction := e.Kind == KindCompact
 
 	hasItsParts := needsBatch == (e.Batch != nil) &&
 		needsRewrite == (e.Rewrite != nil) &&
-		needsSuppression == (e.Suppression != nil)
+		needsSuppression == (e.Suppression != nil) &&
+		needsCompaction == (e.Compaction != nil)
 	linksBackward := e.LastEvent < e.Number && e.LastSuppression < e.Number
 	return hasItsParts && linksBackward
 }

@@ -28,6 +28,14 @@ func TroubleFolder(source string) string { return "trouble/" + source + "/" }
 
 func quarantineFolder(source string) string { return "quarantine/" + source + "/" }
 
+func compactedFolder(source string) string { return "compacted/" + source + "/" }
+
+// IcebergFolder is where the metadata of a source's Iceberg tables is, in the main store.
+func IcebergFolder(source string) string { return "iceberg/" + source + "/" }
+
+// BatchIDTime is the layout of the time that a batch's id starts with.
+const BatchIDTime = "20060102T150405Z"
+
 // FileKey returns the final name of a batch's file. Number counts the batch's files of that lane from 0.
 func FileKey(source, lane string, opened time.Time, batchID string, number int) string {
 	var folder string
@@ -39,7 +47,30 @@ func FileKey(source, lane string, opened time.Time, batchID string, number int) 
 	default:
 		folder = LaneFolder(source, lane)
 	}
-	return fmt.Sprintf("%s%s/%s-%d.parquet", folder, opened.Format(time.DateOnly), batchID, number)
+	return folder + fileName(opened, batchID, number)
+}
+
+// AsideKey is FileKey for a merged file that must be outside the folders which a pipe may watch.
+func AsideKey(source, lane string, opened time.Time, batchID string, number int) string {
+	return compactedFolder(source) + lane + "/" + fileName(opened, batchID, number)
+}
+
+func fileName(opened time.Time, batchID string, number int) string {
+	return fmt.Sprintf("%s/%s-%d.parquet", opened.Format(time.DateOnly), batchID, number)
+}
+
+// Number returns the one in the file's name.
+func (f File) Number() int {
+	digits := strings.TrimSuffix(f.Key[strings.LastIndexByte(f.Key, '-')+1:], ".parquet")
+	number, _ := strconv.Atoi(digits)
+	return number
+}
+
+// Opened returns the time in the file's name: when, to the second, its first rows were ingested.
+func (f File) Opened() time.Time {
+	stamp, _, _ := strings.Cut(path.Base(f.Key), "-")
+	opened, _ := time.Parse(BatchIDTime, stamp)
+	return opened
 }
 
 // BatchOfFile returns the batch id in a file's name, whatever folder the file is in.
@@ -54,7 +85,8 @@ func BatchOfFile(key string) (batchID string, ok bool) {
 
 // DataFolders returns the folders, of either store, that hold only published files.
 func (l *Ledger) DataFolders() []string {
-	return []string{BronzeFolder(l.source), VaultFolder(l.source), quarantineFolder(l.source)}
+	source := l.source
+	return []string{BronzeFolder(source), VaultFolder(source), quarantineFolder(source), compactedFolder(source)}
 }
 
 // IsDataFile reports whether a file lies in one of those folders, as a damaged entry's may not.
@@ -84,6 +116,15 @@ func (l *Ledger) receiptKey(number int64) string {
 	return fmt.Sprintf("%sreceipts/%012d.json", l.Folder(), number)
 }
 
+// CheckpointKey returns where the checkpoint that ends with an entry is.
+func (l *Ledger) CheckpointKey(number int64) string {
+	return fmt.Sprintf("%scheckpoints/%012d.json.gz", l.Folder(), number)
+}
+
+func (l *Ledger) blockKey(number int64) string {
+	return fmt.Sprintf("%scheckpoints/%012d-entries.json.gz", l.Folder(), number)
+}
+
 // PendingFolder is where, in both stores, each unfinished batch has a folder.
 func (l *Ledger) PendingFolder() string { return "pending/" + l.source + "/" }
 
@@ -105,6 +146,17 @@ func (l *Ledger) BatchOfPending(key string) (batchID string, ok bool) {
 func (l *Ledger) BatchOfDraft(key string) (batchID string, ok bool) {
 	batchID, ok = l.BatchOfPending(key)
 	return batchID, ok && key == l.DraftKey(batchID)
+}
+
+// KeptKey returns the object, in the main store, that exists while the files which an entry has removed are kept.
+func (l *Ledger) KeptKey(number int64) string {
+	return fmt.Sprintf("%skept-%012d", l.PendingFolder(), number)
+}
+
+// EntryOfKept returns the entry whose KeptKey this is, if it is one.
+func (l *Ledger) EntryOfKept(key string) (number int64, ok bool) {
+	number, err := strconv.ParseInt(strings.TrimPrefix(key, l.PendingFolder()+"kept-"), 10, 64)
+	return number, err == nil
 }
 
 // ProbeKey returns the object, in either store, on which create-if-absent is tried.

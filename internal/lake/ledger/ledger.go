@@ -21,6 +21,8 @@ type Ledger struct {
 	store  store.Store
 	source string
 	newest atomic.Pointer[Entry] // the highest entry seen; entries never change, so it is a safe start
+	// checkpointed is the last entry that a checkpoint is known to cover.
+	checkpointed atomic.Int64
 }
 
 // New returns the ledger of source in the main store.

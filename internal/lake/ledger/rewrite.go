@@ -27,6 +27,8 @@ type Rewrite struct {
 	// Of is the entry that first landed the added rows. It is 0 for an import and an expiry.
 	Of      int64  `json:"of,omitempty"`
 	Retired []File `json:"retired,omitempty"`
+	// Removed is the stored files that have the retired ones' rows. It is left out if no compaction has moved any.
+	Removed []File `json:"removed,omitempty"`
 
 	Import *Import `json:"import,omitempty"`
 	// RoutingHash is a hash of a re-route's contract, key and limits, so that none is done twice.

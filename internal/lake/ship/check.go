@@ -1,9 +1,11 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/store"
@@ -106,7 +108,7 @@ func (s *Shipper) CheckWaiting(ctx context.Context) error {
 	return s.loader.CheckFit(ctx, waiting)
 }
 
-// waitingEntry returns a batch's entry, if it is committed and has no receipt.
+// waitingEntry returns a batch's entry, if it is committed, has files to load, and has no receipt.
 func (s *Shipper) waitingEntry(ctx context.Context, batchID string) (entry *ledger.Entry, isWaiting bool, err error) {
 	draft, err := s.ledger.Draft(ctx, batchID)
 	if errors.Is(err, store.ErrNotFound) {
@@ -121,7 +123,7 @@ func (s *Shipper) waitingEntry(ctx context.Context, batchID string) (entry *ledg
 		return nil, false, err
 	}
 	entry, err = s.ledger.Search(ctx, draft.Base, last, draft.OvertakenBy)
-	if err != nil || entry == nil || entry.ID != batchID {
+	if err != nil || entry == nil || entry.ID != batchID || entry.Batch == nil {
 		return nil, false, err
 	}
 
@@ -132,29 +134,21 @@ func (s *Shipper) waitingEntry(ctx context.Context, batchID string) (entry *ledg
 // InspectLoads asks the loader about the entries, up to last, that a sweep would give it.
 // RunLoader must not be running.
 func (s *Shipper) InspectLoads(ctx context.Context, last int64) (Inspection, error) {
-	pending := map[string]bool{}
-	for object, err := range s.stores.Main.List(ctx, s.ledger.PendingFolder()) {
-		if err != nil {
-			return Inspection{}, err
-		}
-		pending[object.Key] = true
+	pending, err := s.ledger.Pending(ctx)
+	if err != nil {
+		return Inspection{}, err
 	}
 
 	var waiting []*ledger.Entry
-	for entry, err := range s.ledger.Entries(ctx, 1, last) {
+	for id := range pending {
+		entry, isWaiting, err := s.waitingEntry(ctx, id)
 		if err != nil {
 			return Inspection{}, err
 		}
-		if !pending[s.ledger.DraftKey(entry.ID)] {
-			continue
-		}
-		hasReceipt, err := s.ledger.HasReceipt(ctx, entry.Number)
-		if err != nil {
-			return Inspection{}, err
-		}
-		if !hasReceipt {
-			waiting = append(waiting, entry)
+		if isWaiting && entry.Number <= last {
+			waiting = append(waiting, entry.Digest())
 		}
 	}
+	slices.SortFunc(waiting, func(a, b *ledger.Entry) int { return cmp.Compare(a.Number, b.Number) })
 	return s.loader.Inspect(ctx, waiting)
 }

@@ -46,7 +46,13 @@ func (s *Shipper) RunLoader(ctx context.Context, stop <-chan struct{}) error {
 		})
 	}
 	start(func() { s.keepSweeping(ctx) })
-	start(func() { s.keepLoading(ctx, stop) })
+	if s.Follower != nil {
+		start(func() { s.keepFollowing(ctx) })
+	}
+	start(func() {
+		s.keepLoading(ctx, stop)
+		s.followOrWarn(ctx) // so that the table has the last batch
+	})
 	start(func() {
 		select {
 		case <-stop:
@@ -147,7 +153,7 @@ func (s *Shipper) writeReceipt(ctx context.Context, entry *ledger.Entry, loads [
 	}
 
 	// A crash here leaves one that a sweep only deletes.
-	if err := s.deletePending(ctx, entry.ID, entry.Batch.Files); err != nil {
+	if err := s.deletePending(ctx, entry.ID, entry.Added()); err != nil {
 		return fmt.Errorf("tidy up after batch %s: %w", entry.ID, err)
 	}
 	s.queue.remove(entry)

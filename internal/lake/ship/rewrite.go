@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"bronzed/batcher"
@@ -12,12 +13,8 @@ import (
 	"bronzed/schemas"
 )
 
-const (
-	// A rewrite has no offsets that a daemon could pass, so only time tells that its command has died.
-	abandonedAfter = time.Hour
-	// A request that was sent before a file's retirement is assumed to take effect within this time.
-	lateCopyLimit = 24 * time.Hour
-)
+// A rewrite has no offsets that a daemon could pass, so only time tells that its command has died.
+const abandonedAfter = time.Hour
 
 // Rewrite commits and publishes a batch that replaces files. Snapshot is the last
 // entry as it was before any file was read. Unless this is a reload, the entries
@@ -38,110 +35,50 @@ func (s *Shipper) Rewrite(
 
 	draft := s.newDraft(batch, snapshot.Epoch, s.loader.Target(ctx, files))
 	draft.Rewrite = rewrite
-	draft.Revision = snapshot.Revision
 	if rewrite.Import == nil {
 		draft.Batch.Census = schemas.Census{} // its rows were counted when they first landed
+	}
+	return s.shipReplacement(ctx, draft, batch, snapshot)
+}
+
+// Compact commits and publishes merged files, which are the batch's, and writes the receipt: no loader is given them.
+// Snapshot is as for Rewrite. The entries that added the removed files must have left pending/.
+func (s *Shipper) Compact(
+	ctx context.Context, batch *batcher.Batch, snapshot *ledger.Entry, compaction *ledger.Compaction,
+) (*ledger.Entry, error) {
+	draft := &ledger.Draft{ID: batch.ID, Base: s.ledger.Seen().Number, Epoch: snapshot.Epoch, Compaction: compaction}
+	return s.shipReplacement(ctx, draft, batch, snapshot)
+}
+
+func (s *Shipper) shipReplacement(
+	ctx context.Context, draft *ledger.Draft, batch *batcher.Batch, snapshot *ledger.Entry,
+) (*ledger.Entry, error) {
+	draft.Revision = snapshot.Revision
+	draft.Compactions = snapshot.Compactions
+	if s.Follower != nil && slices.ContainsFunc(draft.Removed(), ledger.File.IsBronze) {
+		draft.KeepUntil = time.Now().UTC()
+		if draft.Rewrite == nil || draft.Rewrite.Cause != ledger.CauseErase {
+			draft.KeepUntil = draft.KeepUntil.Add(s.Grace)
+		}
 	}
 	return s.ship(ctx, draft, batch)
 }
 
-// retire deletes what a rewrite replaces.
-func (s *Shipper) retire(ctx context.Context, entry *ledger.Entry) error {
-	// The released entries get their receipts before their files go: a sweep publishes an entry that has none.
-	if err := s.writeReleasedReceipts(ctx, entry); err != nil {
+// FinishCompaction takes the entry that added a merged file to its receipt, if its own process has not.
+// Until then the files that it replaces may be stored, and it may be published again.
+func (s *Shipper) FinishCompaction(ctx context.Context, merged *ledger.Merged) error {
+	isPending, err := s.ledger.IsPending(ctx, merged.EntryID)
+	if err != nil || !isPending {
 		return err
 	}
-	return s.deleteRetired(ctx, entry)
-}
-
-// writeReleasedReceipts writes the receipts of the entries whose failed files a reload replaces.
-func (s *Shipper) writeReleasedReceipts(ctx context.Context, entry *ledger.Entry) error {
-	if entry.Rewrite == nil {
-		return nil
-	}
-	for _, release := range entry.Rewrite.Releases {
-		released, err := s.ledger.Entry(ctx, release.Number)
-		if err != nil {
-			return err
-		}
-		// A rewrite that was held has yet to do this.
-		if err := s.deleteRetired(ctx, released); err != nil {
-			return err
-		}
-		if err := s.writeReceipt(ctx, released, release.Loads); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Shipper) deleteRetired(ctx context.Context, entry *ledger.Entry) error {
-	for _, file := range entry.Retired() {
-		if !s.ledger.IsDataFile(file) {
-			return fmt.Errorf("entry %d is damaged: it retires a file outside the source's folders", entry.Number)
-		}
-		if err := s.stores.For(file.InVault).Delete(ctx, file.Key); err != nil {
-			return fmt.Errorf("delete the retired %s: %w", file.Key, err)
-		}
-		// An erasure does this again for its own batches, and fails if it cannot.
-		if err := s.vault.DeleteIndex(ctx, file); err != nil {
-			s.warnOfIndex(ctx, "the index of a retired file is left", err)
-		}
-	}
-	return nil
-}
-
-// SweepRetired deletes recently retired files again, as a stalled process may
-// have published one since. It passes over rewrites younger than minAge.
-func (s *Shipper) SweepRetired(ctx context.Context, minAge time.Duration) error {
-	last, err := s.ledger.Last(ctx)
-	if err != nil || last.Revision == 0 {
-		return err
-	}
-
-	swept := s.retiredUpTo.Load()
-	newest := swept
-	for event, err := range s.ledger.Events(ctx, last) {
-		if err != nil {
-			return err
-		}
-		age := time.Since(event.Time)
-		if event.Number <= swept || age > lateCopyLimit {
-			break
-		}
-		if minAge == 0 || age >= minAge {
-			if err := s.deleteRetiredAgain(ctx, event); err != nil {
-				return err
-			}
-		}
-		if age >= staleAfter {
-			newest = max(newest, event.Number)
-		}
-	}
-	s.retiredUpTo.Store(newest)
-	return nil
-}
-
-// deleteRetiredAgain spares the files that a held rewrite replaces. They go when it is published.
-func (s *Shipper) deleteRetiredAgain(ctx context.Context, entry *ledger.Entry) error {
-	if !entry.AwaitsFit() {
-		return s.deleteRetired(ctx, entry)
-	}
-
-	hasReceipt, err := s.ledger.HasReceipt(ctx, entry.Number)
+	entry, err := s.ledger.Entry(ctx, merged.Entry)
 	if err != nil {
 		return err
 	}
-	if !hasReceipt {
-		isPublished, err := entry.IsPublished(ctx, s.stores)
-		if err != nil || !isPublished {
-			return err
-		}
-	}
-	return s.deleteRetired(ctx, entry)
+	return s.adopt(ctx, entry)
 }
 
-// void makes sure that no rewrite in flight is committed. A later sweep deletes their files.
+// void makes sure that no rewrite or compaction in flight is committed. A later sweep deletes their files.
 func (s *Shipper) void(ctx context.Context, last *ledger.Entry) error {
 	entry := last.Successor(ledger.KindVoid)
 	entry.Note = "a rewrite was abandoned"

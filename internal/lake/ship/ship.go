@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"bronzed/batcher"
 	"bronzed/internal/lake/ledger"
@@ -39,8 +40,15 @@ type Shipper struct {
 	warnedOfOtherTarget atomic.Bool
 	warnedOfIndex       atomic.Bool
 
-	// TakeOver makes this process load batches whatever their target is. Set it before any use.
+	following following
+
+	// Set these before any use.
+
+	// TakeOver makes this process load batches whatever their target is.
 	TakeOver bool
+	// Follower is nil if no table follows the ledger. Grace is how long removed files stay for that table's readers.
+	Follower Follower
+	Grace    time.Duration
 }
 
 // New returns a Shipper. RunLoader must run beside it.
@@ -52,6 +60,8 @@ func New(stores store.Pair, hasVault bool, l *ledger.Ledger, load Loader, log *s
 		loader: load,
 		log:    log,
 		queue:  newQueue(),
+
+		following: newFollowing(),
 	}
 }
 
@@ -76,7 +86,7 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 	// The decision. Any error but ErrOvertaken may hide a success, so the files stay.
 	entry, err := s.commit(ctx, draft)
 	if errors.Is(err, ErrOvertaken) {
-		if err := s.deletePending(ctx, draft.ID, draft.Batch.Files); err != nil {
+		if err := s.discard(ctx, draft); err != nil {
 			s.log.Warn("a dropped batch is left for the sweeper", "batch", batch.ID, "error", err)
 		}
 	}
@@ -92,12 +102,16 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 
 	// A crash here leaves files that the next erasure indexes as it reads them.
 	s.writeIndexes(ctx, entry, batch.Files)
+	if entry.Compaction != nil {
+		err := retry.Forever(ctx, s.log, "finishing a compaction", func() error { return s.writeReceipt(ctx, entry, nil) })
+		return entry, err
+	}
 	s.queue.add(entry)
 	return entry, nil
 }
 
 func (s *Shipper) writeIndexes(ctx context.Context, entry *ledger.Entry, spooled []*batcher.File) {
-	for i, file := range entry.Batch.Files {
+	for i, file := range entry.Added() {
 		filter, err := spooled[i].Index()
 		if filter != nil {
 			err = s.vault.WriteIndex(ctx, file, filter)
@@ -123,7 +137,7 @@ func (s *Shipper) stage(ctx context.Context, draft *ledger.Draft, spooled []*bat
 		return err
 	}
 
-	for i, file := range draft.Batch.Files {
+	for i, file := range draft.Added() {
 		err := retry.Forever(ctx, s.log, "uploading", func() error { return s.upload(ctx, draft.ID, file, spooled[i]) })
 		if err != nil {
 			return err
@@ -151,14 +165,18 @@ func (s *Shipper) commit(ctx context.Context, draft *ledger.Draft) (*ledger.Entr
 	var contention retry.Backoff
 	for {
 		var last *ledger.Entry
+		var hasMoved bool
 		err := retry.Forever(ctx, s.log, "reading the ledger", func() (err error) {
 			last, err = s.ledger.Last(ctx)
+			if err == nil && draft.Rewrite != nil {
+				hasMoved, err = s.ledger.HasMoved(ctx, draft.Removed(), draft.Compactions, last)
+			}
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		if !draft.Follows(last) {
+		if hasMoved || !draft.Follows(last) {
 			return nil, ErrOvertaken
 		}
 
@@ -181,7 +199,7 @@ func (s *Shipper) publishUnlessHeld(ctx context.Context, entry *ledger.Entry) er
 		// What a reload replaces must never be loaded, so that cannot wait.
 		return s.writeReleasedReceipts(ctx, entry)
 	}
-	return s.publish(ctx, entry, entry.Batch.Files)
+	return s.publish(ctx, entry, entry.Added())
 }
 
 // publish is a Publisher. The vault's files go first, so that a reader of a
@@ -197,6 +215,7 @@ func (s *Shipper) publish(ctx context.Context, entry *ledger.Entry, files []ledg
 			}
 		}
 	}
+	s.following.wake()
 	return s.retire(ctx, entry)
 }
 
@@ -220,6 +239,29 @@ func (s *Shipper) publishFile(ctx context.Context, entry *ledger.Entry, file led
 	}
 	return retry.Final(fmt.Errorf("entry %d is committed, but something else deleted this file from %s: %w",
 		entry.Number, s.ledger.PendingFolder(), err))
+}
+
+// discard deletes a batch that can never be committed.
+func (s *Shipper) discard(ctx context.Context, draft *ledger.Draft) error {
+	if draft.IsOfTopic() {
+		return s.deletePending(ctx, draft.ID, draft.Added())
+	}
+
+	// These are copies of stored rows. No entry will name them, so no erasure could find their old versions.
+	for _, file := range draft.Added() {
+		in := s.stores.For(file.InVault)
+		key := s.ledger.PendingKey(draft.ID, file)
+		if err := in.Delete(ctx, key); err != nil {
+			return err
+		}
+		err := in.DeleteVersions(ctx, key)
+		if errors.Is(err, store.ErrDenied) || errors.Is(err, store.ErrRetained) {
+			s.log.Warn("the bucket may keep an old version of a dropped file", "key", key, "error", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return s.deletePending(ctx, draft.ID, nil)
 }
 
 // deletePending deletes a batch from pending/. The draft goes last, as it says what the other files are.
@@ -271,14 +313,7 @@ func (s *Shipper) newDraft(batch *batcher.Batch, epoch int64, target *ledger.Tar
 		described.EpochEnds = append(described.EpochEnds, ledger.EpochEnd(ended))
 	}
 	for _, f := range batch.Files {
-		described.Files = append(described.Files, ledger.File{
-			Key:     f.Key,
-			InVault: f.InVault,
-			Lane:    f.Lane,
-			Rows:    f.Rows,
-			Bytes:   f.Bytes,
-			SHA256:  f.SHA256,
-		})
+		described.Files = append(described.Files, f.Described())
 	}
 	return draft
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"bronzed/internal/lake/ledger"
@@ -27,13 +28,13 @@ func (s *Shipper) keepSweeping(ctx context.Context) {
 	pause := sweepEvery
 	for retry.Sleep(ctx, pause) == nil {
 		isEmpty, sweepErr := s.sweep(ctx, staleAfter)
-		err := errors.Join(sweepErr, s.SweepRetired(ctx, staleAfter))
+		err := errors.Join(sweepErr, s.SweepRetired(ctx, staleAfter), s.ledger.WriteCheckpoints(ctx))
 		if err != nil && ctx.Err() == nil {
 			s.log.Warn("sweeping failed; the next sweep tries again", "error", err)
 		}
 
 		last := s.ledger.Seen()
-		mayHaveRetired := last.Revision > 0 && time.Since(last.Time) < 2*staleAfter
+		mayHaveRetired := last.FilesChangedSince(new(ledger.Entry)) && time.Since(last.Time) < 2*staleAfter
 		pause = sweepEvery
 		if isEmpty && err == nil && !mayHaveRetired {
 			pause = staleAfter
@@ -63,11 +64,13 @@ func (s *Shipper) Sweep(ctx context.Context, minAge time.Duration) error {
 // sweep also reports whether pending/ was empty.
 func (s *Shipper) sweep(ctx context.Context, minAge time.Duration) (isEmpty bool, err error) {
 	queued, _ := s.queue.list() // first, so that the listing is of a later time
-	leftovers, err := s.listPending(ctx)
+	leftovers, kept, err := s.listPending(ctx)
 	if err != nil {
 		return false, err
 	}
-	isEmpty = len(leftovers) == 0
+	isEmpty = len(leftovers)+len(kept) == 0
+	errs := []error{s.releaseDue(ctx, kept)}
+
 	for _, entry := range queued {
 		if leftovers[entry.ID] == nil {
 			s.queue.remove(entry) // another process has written its receipt
@@ -75,7 +78,7 @@ func (s *Shipper) sweep(ctx context.Context, minAge time.Duration) (isEmpty bool
 		delete(leftovers, entry.ID)
 	}
 	if len(leftovers) == 0 {
-		return isEmpty, nil
+		return isEmpty, errors.Join(errs...)
 	}
 
 	// Compare all with one entry. With two reads, a batch that was committed in
@@ -84,7 +87,6 @@ func (s *Shipper) sweep(ctx context.Context, minAge time.Duration) (isEmpty bool
 	if err != nil {
 		return false, err
 	}
-	var errs []error
 	for id, batch := range leftovers {
 		if minAge > 0 && time.Since(batch.newest) < minAge {
 			continue
@@ -96,13 +98,17 @@ func (s *Shipper) sweep(ctx context.Context, minAge time.Duration) (isEmpty bool
 	return false, errors.Join(errs...)
 }
 
-func (s *Shipper) listPending(ctx context.Context) (map[string]*leftover, error) {
-	leftovers := map[string]*leftover{}
+// listPending returns the batches by id, and the numbers of the entries whose removed files are kept.
+func (s *Shipper) listPending(ctx context.Context) (leftovers map[string]*leftover, kept []int64, err error) {
+	leftovers = map[string]*leftover{}
 	folder := s.ledger.PendingFolder()
 	for _, in := range s.vault.StoresInUse() {
 		for object, err := range in.List(ctx, folder) {
 			if err != nil {
-				return nil, fmt.Errorf("list %s: %w", folder, err)
+				return nil, nil, fmt.Errorf("list %s: %w", folder, err)
+			}
+			if number, isKept := s.ledger.EntryOfKept(object.Key); isKept {
+				kept = append(kept, number)
 			}
 			id, ok := s.ledger.BatchOfPending(object.Key)
 			if !ok {
@@ -122,7 +128,8 @@ func (s *Shipper) listPending(ctx context.Context) (map[string]*leftover, error)
 			}
 		}
 	}
-	return leftovers, nil
+	slices.Sort(kept)
+	return leftovers, kept, nil
 }
 
 func (s *Shipper) sweepBatch(ctx context.Context, id string, batch *leftover, last *ledger.Entry) error {
@@ -148,14 +155,14 @@ func (s *Shipper) sweepBatch(ctx context.Context, id string, batch *leftover, la
 		return err
 	}
 	if overtaker == nil && !draft.OvertakenBy(last) {
-		if draft.Rewrite != nil && time.Since(batch.newest) > abandonedAfter {
+		if !draft.IsOfTopic() && time.Since(batch.newest) > abandonedAfter {
 			return s.void(ctx, last)
 		}
 		return nil // it may yet be committed
 	}
 	if overtaker == nil || overtaker.ID != id {
 		s.log.Info("deleting a batch that can never be committed", "batch", id)
-		return s.deletePending(ctx, id, draft.Batch.Files)
+		return s.discard(ctx, draft)
 	}
 	if s.queue.has(overtaker) {
 		return nil // it waits for room in the queue
@@ -170,11 +177,15 @@ func (s *Shipper) adopt(ctx context.Context, entry *ledger.Entry) error {
 		return err
 	}
 	if hasReceipt {
-		return s.deletePending(ctx, entry.ID, entry.Batch.Files)
+		return s.deletePending(ctx, entry.ID, entry.Added())
 	}
 
 	if err := s.publishUnlessHeld(ctx, entry); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnpublished, err)
+	}
+	if entry.Compaction != nil {
+		s.log.Info("finishing a committed compaction", "entry", entry.Number)
+		return s.writeReceipt(ctx, entry, nil)
 	}
 	if err := s.CheckMayLoad(entry); err != nil {
 		if !s.warnedOfOtherTarget.Swap(true) {

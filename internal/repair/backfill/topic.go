@@ -182,7 +182,7 @@ func (p *producer) refuseDuringErasure(ctx context.Context) error {
 }
 
 func (p *producer) firstBatchAfter(ctx context.Context, entry int64) (int64, error) {
-	for batch, err := range p.reader.View.Batches(ctx, entry+1, p.reader.View.Last().Number) {
+	for batch, err := range p.reader.View.Batches(ctx, entry+1, p.reader.View.Last().Number, ledger.Narrowing{}) {
 		if err != nil {
 			return 0, err
 		}

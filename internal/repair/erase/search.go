@@ -90,7 +90,7 @@ func (s *search) list(ctx context.Context) (changed []*ledger.Entry, err error) 
 	}
 
 	add := func(batch ledger.BatchFiles) error {
-		origin := batch.Origin.WithFilesOnly() // a ledger may have more entries than memory should hold
+		origin := batch.Origin.Digest() // a ledger may have more entries than memory should hold
 		s.origins = append(s.origins, origin)
 		changed = append(changed, origin)
 		return checkWasSearched(batch)

@@ -16,7 +16,7 @@ import (
 // counted and deleted with SQL.
 
 func (s *search) noteExpired(batch ledger.BatchFiles) {
-	origin := batch.Origin.WithFilesOnly()
+	origin := batch.Origin.Digest()
 	for _, writer := range batch.Writers {
 		for _, file := range writer.Batch.Files {
 			if file.Lane == schemas.VaultLane {

@@ -130,6 +130,7 @@ func (j *Job) Run(ctx context.Context, work func() error) error {
 	}
 
 	loadErr := j.awaitRewrites(ctx)
+	shipper.CatchUp(ctx)
 	// The work's commits have overtaken the drafts that a killed run left, so those can go now.
 	sweepErr := shipper.Sweep(ctx, 0)
 	retiredErr := shipper.SweepRetired(ctx, 0)

@@ -85,7 +85,7 @@ func (r *Reader) Each(
 	ctx context.Context, stage string, first, last int64, choice Choice, visit func(ledger.BatchFiles) error,
 ) error {
 	total := last - first + 1
-	for batch, err := range r.View.Batches(ctx, first, last) {
+	for batch, err := range r.View.Batches(ctx, first, last, ledger.Narrowing{}) {
 		if err != nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func (r *Reader) CheckChoice(ctx context.Context, choice Choice) error {
 		return slices.ContainsFunc(r.source.Contract.Lanes(), func(l schemas.Lane) bool { return l.Name == name })
 	})
 
-	for batch, err := range r.View.Batches(ctx, 1, last) {
+	for batch, err := range r.View.Batches(ctx, 1, last, ledger.Narrowing{}) {
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func (w Warehouse) publishedFiles(ctx context.Context, source string, tables []t
 	}
 
 	var files []ledger.File
-	for batch, err := range view.Batches(ctx, 1, last.Number) {
+	for batch, err := range view.Batches(ctx, 1, last.Number, ledger.Narrowing{}) {
 		if err != nil {
 			return nil, err
 		}

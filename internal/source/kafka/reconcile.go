@@ -121,7 +121,7 @@ func (c *Checker) halt(change Change, found string) error {
 }
 
 func (c *Checker) reopenRecreated(ctx context.Context, last *ledger.Entry, topic *State) (*ledger.Entry, error) {
-	for event, err := range c.Ledger.Events(ctx, last) {
+	for event, err := range c.Ledger.Landmarks(ctx, last) {
 		if err != nil {
 			return nil, err
 		}

@@ -101,7 +101,7 @@ func (c *Checker) resumePoint(
 	}
 	search := logSearch{ledger: c.Ledger, logs: logs, partition: partition, logStart: best.Next}
 	streamEnd := last
-	for event, err := range c.Ledger.Events(ctx, last) {
+	for event, err := range c.Ledger.Landmarks(ctx, last) {
 		if err != nil {
 			return best, err
 		}

@@ -1,0 +1,176 @@
+package ship
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"bronzed/internal/lake/ledger"
+	"bronzed/internal/sys/retry"
+)
+
+// Follower keeps tables in step with the ledger. It decides nothing, so its failures hold nothing else up.
+// Only one goroutine at a time may use it.
+type Follower interface {
+	// Follow brings the tables up to the entries that are published. It drops the snapshots that a later one
+	// has replaced for longer than keep. With 0 that is all but the latest, and nothing of them is left.
+	// It returns an entry that every snapshot which is left, or may yet be committed, includes.
+	Follow(ctx context.Context, keep time.Duration) (included int64, err error)
+}
+
+const (
+	// Other processes may publish entries and die.
+	followEvery = time.Minute
+	// Each commit rewrites a table's metadata.
+	leastBetweenCommits = time.Second
+	followTimeout       = 10 * time.Minute
+)
+
+// following is a shipper's use of its Follower.
+type following struct {
+	changed  chan struct{} // holds a signal if something has been published
+	turn     chan struct{} // holds a token while the follower is at work
+	included *atomic.Int64 // its latest answer
+	failing  *atomic.Bool
+}
+
+func newFollowing() following {
+	return following{
+		changed:  make(chan struct{}, 1),
+		turn:     make(chan struct{}, 1),
+		included: new(atomic.Int64),
+		failing:  new(atomic.Bool),
+	}
+}
+
+func (f following) wake() {
+	select {
+	case f.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Shipper) keepFollowing(ctx context.Context) {
+	for ctx.Err() == nil {
+		s.followOrWarn(ctx)
+		_ = retry.Sleep(ctx, leastBetweenCommits)
+		select {
+		case <-s.following.changed:
+		case <-time.After(followEvery):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// followOrWarn logs only the start and the end of an outage.
+func (s *Shipper) followOrWarn(ctx context.Context) {
+	if s.Follower == nil || ctx.Err() != nil {
+		return
+	}
+	_, err := s.follow(ctx, s.Grace)
+	if ctx.Err() != nil {
+		return
+	}
+
+	wasFailing := s.following.failing.Swap(err != nil)
+	if err != nil && !wasFailing {
+		s.log.Warn("the Iceberg table is falling behind; landing goes on, and it will catch up", "error", err)
+	}
+	if err == nil && wasFailing {
+		s.log.Info("the Iceberg table has caught up")
+	}
+}
+
+func (s *Shipper) follow(ctx context.Context, keep time.Duration) (included int64, err error) {
+	select {
+	case s.following.turn <- struct{}{}:
+		defer func() { <-s.following.turn }()
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, followTimeout)
+	defer cancel()
+	included, err = s.Follower.Follow(ctx, keep)
+	if err == nil {
+		s.following.included.Store(included)
+	}
+	return included, err
+}
+
+// IsTableBehind reports whether the last try to update the Iceberg table has failed.
+func (s *Shipper) IsTableBehind() bool { return s.following.failing.Load() }
+
+// CatchUp updates what is derived from the ledger: the checkpoints and the tables. It is for the end of a command.
+// It only logs a failure, as any later process does the same.
+func (s *Shipper) CatchUp(ctx context.Context) {
+	if err := s.ledger.WriteCheckpoints(ctx); err != nil && ctx.Err() == nil {
+		s.log.Warn("a checkpoint is missing, so some commands will be slower", "error", err)
+	}
+	s.followOrWarn(ctx)
+}
+
+// releaseDue deletes the kept files of those entries whose grace is over, and that no snapshot is from before.
+func (s *Shipper) releaseDue(ctx context.Context, kept []int64) error {
+	for _, number := range kept {
+		if s.Follower != nil && number > s.following.included.Load() {
+			return nil
+		}
+		entry, err := s.ledger.Entry(ctx, number)
+		if err != nil || time.Now().Before(entry.KeepUntil) {
+			return err // the later ones are due later
+		}
+		if err := s.release(ctx, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// release deletes an entry's kept files, and then their marker.
+func (s *Shipper) release(ctx context.Context, entry *ledger.Entry) error {
+	isNotKept := func(file ledger.File) bool { return !entry.Keeps(file) }
+	if err := s.deleteFiles(ctx, entry, slices.DeleteFunc(slices.Clone(entry.Removed()), isNotKept)); err != nil {
+		return err
+	}
+	return s.stores.Main.Delete(ctx, s.ledger.KeptKey(entry.Number))
+}
+
+// ReleaseAll is for an erasure, whose last rewrite is at or before upTo. It drops every snapshot but
+// the latest, and deletes every kept file. It does the second even if the first fails.
+func (s *Shipper) ReleaseAll(ctx context.Context, upTo int64) error {
+	// Listed first, so that the tables get past all of these.
+	_, kept, err := s.listPending(ctx)
+	if err != nil {
+		return err
+	}
+	tableErr := s.dropSnapshots(ctx, upTo)
+
+	for _, number := range kept {
+		entry, err := s.ledger.Entry(ctx, number)
+		if err == nil {
+			err = s.release(ctx, entry)
+		}
+		if err != nil {
+			return errors.Join(err, tableErr)
+		}
+	}
+	return tableErr
+}
+
+func (s *Shipper) dropSnapshots(ctx context.Context, upTo int64) error {
+	if s.Follower == nil {
+		return nil
+	}
+	included, err := s.follow(ctx, 0)
+	if err == nil && included < upTo {
+		err = fmt.Errorf("it waits for entry %d, which is not published; `bronzed status` may say why", included+1)
+	}
+	if err != nil {
+		return fmt.Errorf("the Iceberg table still names files that are deleted: %w. Run this again to finish", err)
+	}
+	return nil
+}
