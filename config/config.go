@@ -40,7 +40,11 @@ type Settings struct {
 		MinSize, MaxSize int64
 		MaxAge           time.Duration
 	}
-	Limits struct {
+	Compaction struct {
+		Every time.Duration // 0 if off
+	}
+	Iceberg Iceberg
+	Limits  struct {
 		Memory               int64 // 0 for the default, which depends on the container
 		MessageSize, RowSize int64
 		Nesting, Columns     int

@@ -81,6 +81,16 @@ func duration(least, most time.Duration) func(string) (time.Duration, error) {
 	}
 }
 
+// zeroOr also accepts no time at all, which turns something off.
+func zeroOr(parse func(string) (time.Duration, error)) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		if d, err := time.ParseDuration(text); err == nil && d == 0 {
+			return 0, nil
+		}
+		return parse(text)
+	}
+}
+
 // splitList splits a list at its commas and spaces.
 func splitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
@@ -155,6 +165,16 @@ func anySecret(text string) (Secret, error) {
 		return nil, nil
 	}
 	return Secret(text), nil
+}
+
+// plainURL does not quote the text in its error, as that may hold a password.
+func plainURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	isHTTP := strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
+	if err != nil || !isHTTP || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+		return "", errors.New("must be an http:// or https:// URL, with no user, password or query in it")
+	}
+	return text, nil
 }
 
 // isHTTPSOrLoopback reports whether a credential that is sent to the URL is safe from the network.

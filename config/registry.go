@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -35,11 +34,8 @@ var registryTable = []setting{
 func registryURLs(text string) ([]string, error) {
 	addresses := splitList(text)
 	for _, address := range addresses {
-		u, err := url.Parse(address)
-		isHTTP := strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://")
-		if err != nil || !isHTTP || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
-			// The error does not quote the address, which may hold a password.
-			return nil, errors.New("must be an http:// or https:// URL, with no user, password or query in it")
+		if _, err := plainURL(address); err != nil {
+			return nil, err
 		}
 	}
 	return addresses, nil

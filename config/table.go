@@ -62,7 +62,7 @@ func fileOf(key string) setting {
 	}
 }
 
-var table = slices.Concat(daemonTable, kafkaTable, registryTable, loginTable, snowflakeTable)
+var table = slices.Concat(daemonTable, kafkaTable, registryTable, icebergTable, loginTable, snowflakeTable)
 
 var daemonTable = []setting{
 	list(define("source", "", "`name` of the source's contract, or several, or * (default: the only one)",
@@ -93,6 +93,9 @@ var daemonTable = []setting{
 		func(s *Settings) *int64 { return &s.Batch.MaxSize }, size(1_000, 2_000_000_000)),
 	define("batch.max_age", "5m", "`time` within which a record is published, however small its file",
 		func(s *Settings) *time.Duration { return &s.Batch.MaxAge }, duration(10*time.Millisecond, 7*24*time.Hour)),
+	define("compaction.every", "0", "`time` that says how often the daemon merges small files, or 0 for never",
+		func(s *Settings) *time.Duration { return &s.Compaction.Every },
+		zeroOr(duration(time.Second, 7*24*time.Hour))),
 
 	define("limits.memory", "",
 		"`size` that the process stays under (default 768MB, or three quarters of the container's limit)",
@@ -128,7 +131,7 @@ func (s *Settings) finish() []error {
 		faults = append(faults, fmt.Errorf("spool.dir (%s) holds personal data, and must not be inside store.url (%s)",
 			s.Spool.Dir, s.Store.URL))
 	}
-	return slices.Concat(faults, s.finishSecurity(), s.Registry.check())
+	return slices.Concat(faults, s.finishSecurity(), s.Registry.check(), s.Iceberg.check())
 }
 
 func (s *Settings) checkBatchSizes() error {
