@@ -67,7 +67,7 @@ running daemons, and needs no vault key. The exit status is 1 if it finds a faul
 		"start at this `point`: an entry's number, a time, or a duration such as 36h or 7d")
 	output.AddFlag(cmd)
 	config.AddFlags(cmd.Flags(), "source", "kafka.brokers", "kafka.topic", "kafka.tls", "kafka.sasl",
-		"store", "vault.url", "schemas", "spool", "loader.overdue_after", "snowflake")
+		"store", "vault.url", "schemas", "spool", "loader.overdue_after", "snowflake", "iceberg")
 	return cmd
 }
 

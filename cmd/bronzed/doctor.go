@@ -44,7 +44,7 @@ nothing. The exit status is 1 if a check fails.` + severalSourcesHelp,
 	output.AddFlag(cmd)
 	config.AddFlags(cmd.Flags(),
 		"source", "kafka", "registry", "store", "vault", "schemas", "spool",
-		"batch.max_size", "loader.kind", "snowflake")
+		"batch.max_size", "loader.kind", "snowflake", "iceberg")
 	return cmd
 }
 

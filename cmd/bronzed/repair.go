@@ -48,7 +48,7 @@ func (r *repair) bind(cmd *cobra.Command, run func(*cobra.Command, []string) err
 	}
 
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "say what would be done, and change nothing")
-	config.AddFlags(cmd.Flags(), append(sections, "source", "store", "vault", "schemas", "spool", "log")...)
+	config.AddFlags(cmd.Flags(), append(sections, "source", "store", "vault", "schemas", "spool", "iceberg", "log")...)
 }
 
 func (r *repair) addYes() { r.cmd.Flags().BoolVar(&r.yes, "yes", false, "do not ask first") }

@@ -48,7 +48,7 @@ processes with the same settings.`,
 		"exit once all that was in the topic at start has landed, and is loaded")
 	config.AddFlags(cmd.Flags(),
 		"source", "kafka", "registry", "store", "vault", "schemas", "spool", "batch", "limits",
-		"loader", "snowflake", "http", "log")
+		"loader", "snowflake", "iceberg", "http", "log")
 	return cmd
 }
 

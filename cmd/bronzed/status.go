@@ -46,7 +46,7 @@ The exit status is 1 if something waits for a person.` + severalSourcesHelp,
 	}
 	output.AddFlag(cmd)
 	config.AddFlags(cmd.Flags(),
-		"source", "kafka", "store", "vault", "schemas", "batch.max_age", "loader.overdue_after")
+		"source", "kafka", "store", "vault", "schemas", "batch.max_age", "loader.overdue_after", "iceberg")
 	return cmd
 }
 

@@ -137,6 +137,14 @@ groups:
           summary: Files of {{ $labels.source }} are published, and Snowflake has not loaded them.
           next: bronzed doctor --source {{ $labels.source }}
 
+      - alert: BronzedIcebergBehind
+        expr: min by (source) (bronzed_iceberg_behind) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No daemon of {{ $labels.source }} can update its Iceberg tables.
+          next: bronzed status --source {{ $labels.source }}
+
       - alert: BronzedQuarantining
         expr: |
           sum by (source) (increase(bronzed_rows_total{lane="quarantine"}[1h]))

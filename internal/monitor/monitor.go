@@ -27,6 +27,8 @@ type Config struct {
 	Stuck   func() map[int64]ship.Stuck
 	History *status.History
 	Files   restore.Reader
+
+	IsTableBehind func() bool
 }
 
 // Monitor observes one daemon.

@@ -86,6 +86,8 @@ func addRig(t testing.TB, server *Server, name string) *rig {
 		Backlog:  func() ship.Backlog { return r.backlog },
 		Stuck:    func() map[int64]ship.Stuck { return r.failed },
 		History:  &status.History{Ledger: r.ledger, OverdueAfter: time.Hour},
+
+		IsTableBehind: func() bool { return false },
 	})
 	r.Consuming(true)
 	return r

@@ -35,6 +35,8 @@ var (
 	unloadedFiles = describe(
 		"bronzed_unloaded_files", "Published files that are not known to be in their table.", "state")
 	oldestUnloaded = describe("bronzed_oldest_unloaded_seconds", "Age of the oldest record in those files, or 0.")
+
+	icebergBehind = describe("bronzed_iceberg_behind", "1 while the last try to update the Iceberg tables has failed.")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -98,6 +100,7 @@ func (s *Source) collectReadings(to chan<- prometheus.Metric) {
 	gauge(unloadedFiles, float64(backlog.Overdue), "overdue")
 	gauge(unloadedFiles, float64(backlog.Failed), "failed")
 	gauge(oldestUnloaded, secondsSince(backlog.Oldest))
+	gauge(icebergBehind, oneIf(m.cfg.IsTableBehind()))
 }
 
 // spool sums up the batches that a daemon holds.

@@ -5,6 +5,7 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/ingest"
+	"bronzed/internal/lake/iceberg"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/ship"
 	"bronzed/internal/lake/store"
@@ -66,6 +67,15 @@ func (s *Setup) shipper(stores store.Pair, l *ledger.Ledger, admin *snowflake.Lo
 	}
 	shipper := ship.New(stores, s.Contract.HasVault(), l, load, s.sourceLog())
 	shipper.TakeOver = s.Settings.Loader.TakeOver
+
+	tables, err := s.Iceberg(stores, l)
+	if err != nil {
+		return nil, err
+	}
+	if tables != nil {
+		shipper.Follower = iceberg.NewFollower(*tables)
+		shipper.Grace = s.Settings.Iceberg.Grace
+	}
 	return shipper, nil
 }
 

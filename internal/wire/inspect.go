@@ -30,8 +30,9 @@ func (s *Setup) Audit(ctx context.Context, ofWarehouse bool) (audit.Config, erro
 		ScratchDir: s.Settings.Spool.Dir,
 		Ends:       topic.Ends,
 	}
-	if !ofWarehouse {
-		return cfg, nil
+	cfg.Iceberg, err = s.Iceberg(stores, cfg.Ledger)
+	if err != nil || !ofWarehouse {
+		return cfg, err
 	}
 
 	login, landings, err := s.destination()
@@ -58,8 +59,9 @@ func (s *Setup) Doctor(ctx context.Context) (doctor.Config, error) {
 		return doctor.Config{}, err
 	}
 	cfg := doctor.Config{Daemon: daemon, Stores: stores}
-	if !s.Loads() {
-		return cfg, nil
+	cfg.Iceberg, err = s.Iceberg(stores, daemon.Ledger)
+	if err != nil || !s.Loads() {
+		return cfg, err
 	}
 
 	cfg.Environment = s.Environment()
@@ -99,12 +101,14 @@ func (s *Setup) Status(ctx context.Context) (status.Config, error) {
 	if err != nil {
 		return status.Config{}, err
 	}
-	return status.Config{
+	cfg := status.Config{
 		Checker:      s.Checker(stores.Main),
 		Stores:       stores,
 		MaxAge:       s.Settings.Batch.MaxAge,
 		OverdueAfter: s.Settings.Loader.OverdueAfter,
-	}, nil
+	}
+	cfg.Iceberg, err = s.Iceberg(stores, cfg.Checker.Ledger)
+	return cfg, err
 }
 
 // Quarantine builds a reader of the source's quarantined rows.

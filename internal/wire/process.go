@@ -107,6 +107,7 @@ func (s *Setup) view(daemon ingest.Config) monitor.Config {
 			Ledger:     daemon.Ledger,
 			ScratchDir: s.Settings.Spool.Dir,
 		},
+		IsTableBehind: daemon.Shipper.IsTableBehind,
 	}
 }
 

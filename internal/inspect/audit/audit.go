@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"bronzed/internal/lake/iceberg"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/store"
 	"bronzed/internal/sys/retry"
@@ -32,6 +33,8 @@ type Config struct {
 	Ends func(context.Context) (ledger.Stream, map[int32]int64, error)
 	// Warehouse, if set, is compared with the ledger too.
 	Warehouse *Warehouse
+	// Iceberg, if set, is likewise.
+	Iceberg *iceberg.Config
 	// Progress is told how many entries are done, by one goroutine at a time.
 	Progress func(done, total int)
 }
@@ -86,6 +89,7 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 		a.findStrays,
 		a.checkErasures,
 		a.checkLoads,
+		a.checkIceberg,
 	}
 
 	for _, step := range steps {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"bronzed/internal/lake/iceberg"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/sys/words"
 )
@@ -31,6 +32,8 @@ type Report struct {
 
 	// Warehouse is absent unless the audit covered it.
 	Warehouse *Loaded `json:"warehouse,omitempty"`
+	// Iceberg is absent without iceberg.catalog.
+	Iceberg []*iceberg.State `json:"iceberg,omitempty"`
 
 	Streams      []*Stream `json:"streams"`
 	Events       []Event   `json:"events"`  // the latest maxListed

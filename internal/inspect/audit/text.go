@@ -51,7 +51,7 @@ func (r *Report) totals() string {
 
 	text += counts("\nRows: ", r.Rows)
 	text += counts("\nQuarantined: ", r.Quarantined)
-	return text + r.Warehouse.summary()
+	return text + r.Warehouse.summary() + r.icebergSummary()
 }
 
 func (l *Loaded) summary() string {

@@ -11,6 +11,7 @@ import (
 
 	"bronzed/ingest"
 	"bronzed/internal/inspect/overview"
+	"bronzed/internal/lake/iceberg"
 	"bronzed/internal/lake/store"
 	"bronzed/internal/snowflake"
 	"bronzed/internal/source/kafka"
@@ -19,8 +20,9 @@ import (
 
 // Config is a daemon's settings, as far as they can be wrong.
 type Config struct {
-	Daemon ingest.Config
-	Stores store.Pair
+	Daemon  ingest.Config
+	Stores  store.Pair
+	Iceberg *iceberg.Config // nil without iceberg.catalog
 
 	// Landings is empty if nothing is loaded.
 	Landings    []warehouse.Landing
@@ -108,7 +110,7 @@ func Run(ctx context.Context, cfg Config) iter.Seq[Result] {
 			}
 		}()
 
-		for _, c := range slices.Concat(d.localChecks(), d.registryChecks(), d.snowflakeChecks()) {
+		for _, c := range slices.Concat(d.localChecks(), d.registryChecks(), d.icebergChecks(), d.snowflakeChecks()) {
 			limited, cancel := context.WithTimeout(ctx, checkTimeout)
 			result := c.run(limited)
 			cancel()

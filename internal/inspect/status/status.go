@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"bronzed/internal/lake/iceberg"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/store"
 	"bronzed/internal/lake/trouble"
@@ -22,6 +23,7 @@ type Config struct {
 	MaxAge, OverdueAfter time.Duration
 	// BrokerFault, if set, is why the broker is not worth asking.
 	BrokerFault error
+	Iceberg     *iceberg.Config // nil without iceberg.catalog
 }
 
 // Report is a source at one moment.
@@ -40,6 +42,7 @@ type Report struct {
 	Notes []Problem `json:"notes"`
 	// Troubles are the running daemons' own words. Problems cover them too.
 	Troubles []trouble.Trouble `json:"troubles,omitempty"`
+	Iceberg  []*iceberg.State  `json:"iceberg,omitempty"`
 
 	lacksTopic bool // the broker has answered so
 }
@@ -95,6 +98,7 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 		e.examinePending,
 		e.findGaps,
 		e.findErasures,
+		e.examineIceberg,
 	}
 
 	for _, step := range steps {

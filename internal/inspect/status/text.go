@@ -55,10 +55,14 @@ func (r *Report) figures() [][]string {
 		rows = append(rows, []string{"Lag", t.lag(r.Time)}, []string{"Retention", t.retention()})
 	}
 
-	return append(rows, []string{"Last batch", r.lastBatch()}, []string{
+	rows = append(rows, []string{"Last batch", r.lastBatch()}, []string{
 		"Pending",
 		words.Plural(r.Pending, "batch", "batches"),
 	})
+	for _, table := range r.Iceberg {
+		rows = append(rows, []string{"Iceberg", table.String()})
+	}
+	return rows
 }
 
 func (r *Report) lastBatch() string {

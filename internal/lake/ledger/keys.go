@@ -197,3 +197,63 @@ func IsReplayPlan(key string) bool { return strings.HasSuffix(key, replayPlanSuf
 func ReplayFinishedKey(planKey string) string {
 	return strings.TrimSuffix(planKey, replayPlanSuffix) + ".finished"
 }
+
+// IcebergCatalogKey returns the object that says which catalog has a source's Iceberg tables.
+func IcebergCatalogKey(source string) string { return IcebergFolder(source) + "catalog.txt" }
+
+// IcebergTableOf returns the table that an object of IcebergFolder belongs to, if any.
+func IcebergTableOf(source, key string) (table string, ok bool) {
+	table, _, ok = strings.Cut(strings.TrimPrefix(key, IcebergFolder(source)), "/")
+	return table, ok
+}
+
+// IcebergKeys spells the keys of one Iceberg table.
+type IcebergKeys struct{ Source, Table string }
+
+// Folder has all of them.
+func (k IcebergKeys) Folder() string { return IcebergFolder(k.Source) + k.Table + "/" }
+
+// MetadataFolder has those that Iceberg's readers use.
+func (k IcebergKeys) MetadataFolder() string { return k.Folder() + "metadata/" }
+
+// VersionHint returns the object that tells readers without a catalog the latest Version.
+func (k IcebergKeys) VersionHint() string { return k.MetadataFolder() + "version-hint.text" }
+
+// Version returns a metadata file's key as those readers expect it.
+func (k IcebergKeys) Version(number int64) string {
+	return fmt.Sprintf("%sv%d.metadata.json", k.MetadataFolder(), number)
+}
+
+// UniqueVersion returns a metadata file's key as catalogs spell it.
+func (k IcebergKeys) UniqueVersion(number int64, uuid string) string {
+	return fmt.Sprintf("%s%05d-%s.metadata.json", k.MetadataFolder(), number, uuid)
+}
+
+// VersionOf returns the number in the key or the URL of a metadata file of either spelling.
+func (k IcebergKeys) VersionOf(key string) (number int64, ok bool) {
+	name, isMetadata := strings.CutSuffix(path.Base(key), ".metadata.json")
+	digits, _, _ := strings.Cut(strings.TrimPrefix(name, "v"), "-")
+	number, err := strconv.ParseInt(digits, 10, 64)
+	return number, isMetadata && err == nil
+}
+
+// Manifest returns the key of a manifest or a manifest list, which is written for a table's snapshot of some number.
+func (k IcebergKeys) Manifest(tableUUID string, sequence int64, unique string) string {
+	return fmt.Sprintf("%s%d_%s_%s.avro", k.MetadataFolder(), sequence, tableUUID, unique)
+}
+
+// OwnerOf returns what a Manifest was written for.
+func (k IcebergKeys) OwnerOf(key string) (tableUUID string, sequence int64, ok bool) {
+	parts := strings.Split(path.Base(key), "_")
+	if len(parts) != 3 || path.Ext(key) != ".avro" {
+		return "", 0, false
+	}
+	sequence, err := strconv.ParseInt(parts[0], 10, 64)
+	return parts[1], sequence, err == nil
+}
+
+// DeletionsFolder has the lists of the keys that are being deleted.
+func (k IcebergKeys) DeletionsFolder() string { return k.Folder() + "deletions/" }
+
+// Deletions returns the key of such a list.
+func (k IcebergKeys) Deletions(unique string) string { return k.DeletionsFolder() + unique + ".txt" }

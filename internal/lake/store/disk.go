@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,21 @@ func (d *Disk) checkedPath(key string) (string, error) {
 
 // Create implements Store.
 func (d *Disk) Create(ctx context.Context, key string, content io.Reader) error {
+	return d.write(ctx, key, content, d.link)
+}
+
+// Replace is for the function of that name.
+func (d *Disk) Replace(ctx context.Context, key string, content []byte) error {
+	return d.write(ctx, key, bytes.NewReader(content), func(source, target string) error {
+		if err := d.makeDirs(filepath.Dir(target)); err != nil {
+			return err
+		}
+		return os.Rename(source, target)
+	})
+}
+
+// write stores content aside, and has place give it its name.
+func (d *Disk) write(ctx context.Context, key string, content io.Reader, place func(source, target string) error) error {
 	target, err := d.checkedPath(key)
 	if err != nil {
 		return err
@@ -73,7 +89,7 @@ func (d *Disk) Create(ctx context.Context, key string, content io.Reader) error 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return d.link(temp.Name(), target)
+	return place(temp.Name(), target)
 }
 
 // Copy implements Store, with a second link: objects never change.

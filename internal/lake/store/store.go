@@ -2,6 +2,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -94,6 +95,26 @@ func Exists(ctx context.Context, s Store, key string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// replacer is a Store that can overwrite a small object in one step.
+type replacer interface {
+	Replace(ctx context.Context, key string, content []byte) error
+}
+
+// Replace overwrites a small object. It is only for hints to other programs, on which nothing of bronzed rests.
+// In a store that is no replacer, the object is absent for a moment.
+func Replace(ctx context.Context, s Store, key string, content []byte) error {
+	if r, ok := s.(replacer); ok {
+		return r.Replace(ctx, key, content)
+	}
+	if err := s.Delete(ctx, key); err != nil {
+		return err
+	}
+	if err := s.Create(ctx, key, bytes.NewReader(content)); !errors.Is(err, ErrExists) {
+		return err
+	}
+	return nil // as if the other writer had come later
 }
 
 // ErrOverwrites is the fault of a store that does not enforce create-if-absent.

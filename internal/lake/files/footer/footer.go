@@ -28,7 +28,16 @@ var errNotParquet = errors.New("it does not end as a Parquet file does")
 
 // ReadSchema reads the schema from the footer of a Parquet file of the given size. It may open the file twice.
 func ReadSchema(size int64, open func() (io.ReadCloser, error)) (*arrow.Schema, error) {
-	tail, err := readTail(open, size, min(size, usualSize))
+	stored, err := Read(size, func(length int64) ([]byte, error) { return readTail(open, size, length) })
+	if err != nil {
+		return nil, err
+	}
+	return LaneSchema(stored)
+}
+
+// Read decodes the footer of a Parquet file of the given size. It asks for the file's last bytes once or twice.
+func Read(size int64, last func(length int64) ([]byte, error)) (*metadata.FileMetaData, error) {
+	tail, err := last(min(size, usualSize))
 	if err != nil {
 		return nil, err
 	}
@@ -42,10 +51,13 @@ func ReadSchema(size int64, open func() (io.ReadCloser, error)) (*arrow.Schema, 
 		return nil, errNotParquet
 	}
 	if needed > int64(len(tail)) {
-		tail, err = readTail(open, size, needed)
+		tail, err = last(needed)
 		if err != nil {
 			return nil, err
 		}
+	}
+	if needed > int64(len(tail)) {
+		return nil, errNotParquet
 	}
 
 	encoded := tail[int64(len(tail))-needed : len(tail)-trailerSize]
@@ -53,7 +65,7 @@ func ReadSchema(size int64, open func() (io.ReadCloser, error)) (*arrow.Schema, 
 	if err != nil {
 		return nil, errNotParquet // the library's error may quote a value
 	}
-	return LaneSchema(decoded)
+	return decoded, nil
 }
 
 // LaneSchema returns a file's schema as its lane had it.

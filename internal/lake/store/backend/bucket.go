@@ -83,19 +83,34 @@ func (b *bucket) Create(ctx context.Context, key string, content io.Reader) erro
 	return b.upload(ctx, key, content, size)
 }
 
-func (b *bucket) upload(ctx context.Context, key string, content io.Reader, size int64) error {
-	bufferBytes := int64(partBytes)
-	if b.platform.allocatesWholeParts {
-		bufferBytes = min(bufferBytes, size+leastUploadBytes) // with room to see the end, so that one request does
-	}
+// Replace is for store.Replace.
+func (b *bucket) Replace(ctx context.Context, key string, content []byte) error {
+	call := watch(ctx)
+	defer call.end()
+	return call.explain(b.blobs.WriteAll(call.ctx, key, content, &blob.WriterOptions{
+		ContentType:  contentType(key),
+		CacheControl: "no-cache",
+		BeforeWrite:  b.platform.askForChecksums,
+		BufferSize:   b.bufferBytes(int64(len(content))),
+	}))
+}
 
+// bufferBytes returns the size of a part, for an upload of some size.
+func (b *bucket) bufferBytes(size int64) int {
+	if b.platform.allocatesWholeParts {
+		return int(min(partBytes, size+leastUploadBytes)) // with room to see the end, so that one request does
+	}
+	return partBytes
+}
+
+func (b *bucket) upload(ctx context.Context, key string, content io.Reader, size int64) error {
 	call := watch(ctx)
 	defer call.end()
 	w, err := b.blobs.NewWriter(call.ctx, key, &blob.WriterOptions{
 		IfNotExist:     true,
 		ContentType:    contentType(key),
 		BeforeWrite:    b.platform.askForChecksums,
-		BufferSize:     int(bufferBytes),
+		BufferSize:     b.bufferBytes(size),
 		MaxConcurrency: partsAtOnce,
 	})
 	if err != nil {

@@ -1,0 +1,44 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"bronzed/internal/lake/iceberg"
+)
+
+func (d *doctor) icebergChecks() []check {
+	if d.cfg.Iceberg == nil {
+		return nil
+	}
+	return []check{{"iceberg", d.checkIceberg}}
+}
+
+// checkIceberg only reads, so it cannot show that the catalog will take a commit.
+func (d *doctor) checkIceberg(ctx context.Context) Result {
+	const fix = "Do as that says, or correct the iceberg settings and the catalog's permissions; see docs/iceberg.md."
+	if !d.storeWorks {
+		return skipped("it needs the store")
+	}
+	states, err := iceberg.Inspect(ctx, *d.cfg.Iceberg)
+	if err != nil {
+		return failed(err, fix)
+	}
+
+	result := Result{Verdict: OK}
+	var lines []string
+	for _, state := range states {
+		if state.Fault != "" {
+			return failed(fmt.Errorf("%s: %s", state.Address, state.Fault), fix)
+		}
+		if state.Lag() > iceberg.LongLag {
+			result.Verdict = Warning
+			result.Fix = "Run the daemon with these settings. If it runs, its log says what holds the table up."
+		}
+		lines = append(lines, state.String())
+		lines = append(lines, state.Notes...)
+	}
+	result.Detail = strings.Join(lines, "\n")
+	return result
+}
