@@ -16,6 +16,7 @@ tests:
       - {series: 'bronzed_lost_offsets_total{source="well"}', values: 0x40}
       - {series: 'bronzed_lost_commits_total{source="well"}', values: 0x20 2x20}
       - {series: 'bronzed_unloaded_files{source="well",state="waiting"}', values: 9x40}
+      - {series: 'bronzed_iceberg_behind{source="well"}', values: 0x35 1x5}
       - {series: 'bronzed_rows_total{source="well",lane="main"}', values: 0+1000x40}
       - {series: 'bronzed_rows_total{source="well",lane="quarantine"}', values: 0+5x40}
 
@@ -35,6 +36,7 @@ tests:
       - {series: 'bronzed_lost_commits_total{source="rivals"}', values: 0+1x40}
       - {series: 'bronzed_unloaded_files{source="refused",state="failed"}', values: 1x40}
       - {series: 'bronzed_unloaded_files{source="late",state="overdue"}', values: 1x40}
+      - {series: 'bronzed_iceberg_behind{source="no_catalog"}', values: 1x40}
       - {series: 'bronzed_rows_total{source="dirty",lane="guest"}', values: 0+1000x40}
       - {series: 'bronzed_rows_total{source="dirty",lane="vault"}', values: 0+1000x40}
       - {series: 'bronzed_rows_total{source="dirty",lane="quarantine"}', values: 0+15x40}
@@ -54,6 +56,7 @@ tests:
           - {labels: '{alertname="BronzedLosingCommits",source="rivals"}', value: 1}
           - {labels: '{alertname="BronzedLoadsFailed",source="refused"}', value: 1}
           - {labels: '{alertname="BronzedLoadsOverdue",source="late"}', value: 1}
+          - {labels: '{alertname="BronzedIcebergBehind",source="no_catalog"}', value: 1}
           - {labels: '{alertname="BronzedQuarantining",source="dirty"}', value: 1}
           - {labels: '{alertname="BronzedDrifting",source="changed"}', value: 1}
 
