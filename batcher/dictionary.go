@@ -1,8 +1,12 @@
 package batcher
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"math"
+	"math/bits"
+	"math/rand/v2"
+	"unsafe"
 )
 
 // dictionary numbers the distinct texts of a column chunk. Unlike a Go map it
@@ -14,7 +18,53 @@ type dictionary struct {
 }
 
 type entry struct {
-	start, end, hash uint32
+	key        textKey
+	start, end uint32
+}
+
+// textKey is a short text itself, with zeros after it, or else a long one's hash. The length is in its last byte.
+// Most texts in a dictionary are short, and so are found with no call and no branch on their length.
+type textKey struct{ low, high uint64 }
+
+const (
+	keyBytes = 16
+	longText = keyBytes << 56 // in a key's high word
+)
+
+var (
+	seed  = maphash.MakeSeed()
+	salts = textKey{low: rand.Uint64(), high: rand.Uint64()}
+
+	// keyMasks has, for each length of a short text, all ones where the text has a byte.
+	keyMasks = func() (masks [keyBytes]textKey) {
+		for size := range masks {
+			masks[size] = textKey{low: 1<<(8*size) - 1, high: 1<<(8*max(0, size-8)) - 1}
+		}
+		return masks
+	}()
+)
+
+// shortKey reads beyond the text, which must have the capacity for that.
+func shortKey(text []byte) textKey {
+	padded := text[:keyBytes]
+	mask := &keyMasks[len(text)]
+	return textKey{
+		low:  binary.LittleEndian.Uint64(padded) & mask.low,
+		high: binary.LittleEndian.Uint64(padded[8:])&mask.high | uint64(len(text))<<56,
+	}
+}
+
+func keyOf(text []byte) textKey {
+	if len(text) >= keyBytes {
+		return textKey{low: maphash.Bytes(seed, text), high: longText}
+	}
+	var padded [keyBytes]byte
+	return shortKey(padded[:copy(padded[:], text)])
+}
+
+func (k textKey) hash() uint64 {
+	high, low := bits.Mul64(k.low^salts.low, k.high^salts.high)
+	return high ^ low
 }
 
 // Past these a dictionary no longer stays in the processor's cache, and zstd finds repeats at less cost.
@@ -22,8 +72,6 @@ const (
 	usefulEntries = 1500
 	usefulBytes   = 128 << 10
 )
-
-var seed = maphash.MakeSeed()
 
 // suits reports whether the dictionary is still small, and surely has room for more.
 func (d *dictionary) suits(more *column) bool {
@@ -33,6 +81,9 @@ func (d *dictionary) suits(more *column) bool {
 }
 
 func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
+	if d.slots == nil {
+		d.grow()
+	}
 	for _, v := range from.values {
 		dst = append(dst, d.index(from.bytes[v.Start:v.End]))
 	}
@@ -41,34 +92,46 @@ func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
 
 // index returns a text's number, and adds the text if it is new.
 func (d *dictionary) index(text []byte) int16 {
-	if 2*len(d.entries) >= len(d.slots) {
-		d.grow()
+	var key textKey
+	if len(text) < keyBytes && cap(text) >= keyBytes {
+		key = shortKey(text)
+	} else {
+		key = keyOf(text)
 	}
 
-	hash := uint32(maphash.Bytes(seed, text))
-	mask := uint32(len(d.slots) - 1)
-	at := hash & mask
+	mask := uint64(len(d.slots) - 1)
+	at := key.hash() & mask
 	for d.slots[at] != 0 {
 		number := d.slots[at] - 1
 		e := &d.entries[number]
-		if e.hash == hash && string(d.page[e.start:e.end]) == string(text) {
+		if e.key == key && (key.high != longText || string(d.page[e.start:e.end]) == string(text)) {
 			return number
 		}
 		at = (at + 1) & mask
 	}
+	return d.add(text, key, at)
+}
 
+func (d *dictionary) add(text []byte, key textKey, slot uint64) int16 {
+	number := int16(len(d.entries))
 	d.page = appendText(d.page, text)
 	end := uint32(len(d.page))
-	d.entries = append(d.entries, entry{start: end - uint32(len(text)), end: end, hash: hash})
-	d.slots[at] = int16(len(d.entries))
-	return d.slots[at] - 1
+	d.entries = append(d.entries, entry{key: key, start: end - uint32(len(text)), end: end})
+	d.slots[slot] = number + 1
+
+	// A second probe is mostly a mispredicted branch, so the table is kept sparse.
+	const slotsPerEntry = 4
+	if slotsPerEntry*len(d.entries) > len(d.slots) {
+		d.grow()
+	}
+	return number
 }
 
 func (d *dictionary) grow() {
 	d.slots = make([]int16, max(64, 2*len(d.slots)))
-	mask := uint32(len(d.slots) - 1)
+	mask := uint64(len(d.slots) - 1)
 	for i, e := range d.entries {
-		at := e.hash & mask
+		at := e.key.hash() & mask
 		for d.slots[at] != 0 {
 			at = (at + 1) & mask
 		}
@@ -77,7 +140,7 @@ func (d *dictionary) grow() {
 }
 
 func (d *dictionary) memory() int {
-	return cap(d.page) + 12*cap(d.entries) + 2*cap(d.slots)
+	return cap(d.page) + int(unsafe.Sizeof(entry{}))*cap(d.entries) + 2*cap(d.slots)
 }
 
 func (d *dictionary) reset() {
