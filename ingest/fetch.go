@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"errors"
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -221,29 +222,34 @@ func (m *fetchMemory) PutDecompressBytes(buffer []byte) {
 	m.buffers.PutDecompressBytes(buffer)
 }
 
-// spareRecords holds *[]kgo.Record, which spares the garbage collector a copy of every record.
-var spareRecords sync.Pool
+// spareRecords holds *[]kgo.Record, which spares the garbage collector a copy of every record. There is a pool
+// for each power of two, since the client clears all of a slice, and a small batch must not get a large one.
+var spareRecords [bits.UintSize]sync.Pool
 
 // GetRecords implements kgo.PoolRecords.
 func (m *fetchMemory) GetRecords(n int) []kgo.Record {
-	var records []kgo.Record
-	// The client clears all of a slice, so a small batch must not get a large one.
-	if spare, ok := spareRecords.Get().(*[]kgo.Record); ok && cap(*spare) >= n && cap(*spare) <= 4*n {
-		records = (*spare)[:0]
-	} else {
-		const mostSpare = 10_000
-		records = make([]kgo.Record, 0, n+min(n/4, mostSpare))
-	}
+	records := newRecords(n)
 	m.hold(cap(records) * recordBytes)
 	return records
+}
+
+func newRecords(n int) []kgo.Record {
+	class := bits.Len(uint(max(n, 1) - 1))
+	if recordBytes<<class > largestPooled {
+		return make([]kgo.Record, 0, n)
+	}
+	if spare, ok := spareRecords[class].Get().(*[]kgo.Record); ok {
+		return (*spare)[:0]
+	}
+	return make([]kgo.Record, 0, 1<<class)
 }
 
 // PutRecords implements kgo.PoolRecords.
 func (m *fetchMemory) PutRecords(records []kgo.Record) {
 	size := cap(records) * recordBytes
 	m.release(size)
-	if size <= largestPooled {
-		spareRecords.Put(&records)
+	if size <= largestPooled && bits.OnesCount(uint(cap(records))) == 1 {
+		spareRecords[bits.TrailingZeros(uint(cap(records)))].Put(&records)
 	}
 }
 
