@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"time"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/metadata"
@@ -79,10 +80,7 @@ func (w *fileWriter) footerMemory() int64 {
 }
 
 func (w *fileWriter) write(block *schemas.Block, size int64) {
-	// Another core wrote these bytes, and the columns read them out of order.
-	// One pass in order first lets the processor prefetch them into this core's cache.
-	_ = bytes.Count(block.Bytes, []byte{0})
-
+	prefetch(block)
 	if w.groupRows == 0 {
 		w.groupOpened = time.Now()
 	}
@@ -97,6 +95,14 @@ func (w *fileWriter) write(block *schemas.Block, size int64) {
 	w.rows += int64(block.Len)
 	w.groupRows += block.Len
 	w.groupBytes += size
+}
+
+// prefetch reads a block once in order, which lets the processor fetch it into this core's cache
+// ahead of need. Another core wrote it, and the columns read it out of order.
+func prefetch(block *schemas.Block) {
+	cells := unsafe.Slice((*byte)(unsafe.Pointer(&block.Cells[0])), len(block.Cells)*int(unsafe.Sizeof(schemas.Cell{})))
+	_ = bytes.Count(block.Bytes, []byte{0})
+	_ = bytes.Count(cells, []byte{0})
 }
 
 func (w *fileWriter) closeRowGroup() error {
