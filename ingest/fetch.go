@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"math/bits"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/klauspost/compress/s2"
 	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -185,13 +187,13 @@ func countRecords(batch []byte) (records, headers int) {
 	return records, headers
 }
 
-func (m *fetchMemory) hold(bytes int) {
-	m.held.Add(int64(bytes))
-	m.allocated.Add(int64(bytes))
+func (m *fetchMemory) hold(size int) {
+	m.held.Add(int64(size))
+	m.allocated.Add(int64(size))
 }
 
-func (m *fetchMemory) release(bytes int) {
-	held := m.held.Add(-int64(bytes))
+func (m *fetchMemory) release(size int) {
+	held := m.held.Add(-int64(size))
 	if held < 0 { // these bytes were allocated before a reset
 		m.resetHeld()
 	}
@@ -262,7 +264,16 @@ type bufferSource struct {
 	lastRatio float64
 }
 
-func (s *bufferSource) GetDecompressBytes(compressed []byte, _ kgo.CompressionCodecType) []byte {
+var javaSnappyFrames = []byte("\x82SNAPPY\x00")
+
+func (s *bufferSource) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
+	// Snappy says how large it is, unless it is in Java's frames. A margin would often double the pooled buffer.
+	if codec == kgo.CodecSnappy && !bytes.HasPrefix(compressed, javaSnappyFrames) {
+		if size, err := s2.DecodedLen(compressed); err == nil {
+			return pool.Get(min(size, largestPooled))
+		}
+	}
+
 	const margin = 1.1
 	guess := float64(len(compressed)) * s.lastRatio * margin
 	return pool.Get(int(min(guess, largestPooled)))
