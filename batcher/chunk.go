@@ -32,12 +32,13 @@ type columnChunk struct {
 	plain                      []byte // see levelRoom
 
 	pages      []page
-	compressed []byte // of all pages, end to end
+	compressed slabs // holds their bodies
 }
 
 type page struct {
-	encoding                   parquet.Encoding
-	levels, size, uncompressed int
+	encoding             parquet.Encoding
+	levels, uncompressed int
+	body                 []byte
 }
 
 // buffers is where the chunks of one file do their work, one after another.
@@ -53,7 +54,7 @@ func (b *buffers) memory() int64 {
 // memory is what the chunk's buffers take.
 func (c *columnChunk) memory() int64 {
 	levels := cap(c.defined) + cap(c.repeated) + cap(c.indices)
-	return int64(2*levels + cap(c.plain) + cap(c.compressed) + c.dictionary.memory())
+	return int64(2*levels + cap(c.plain) + c.compressed.memory + c.dictionary.memory())
 }
 
 // Larger pages save a few percent of the bytes, and cost far more than that in memory.
@@ -145,12 +146,13 @@ func (c *columnChunk) plainAfter(levels []byte) []byte {
 func (c *columnChunk) addPage(body []byte, encoding parquet.Encoding, levels int) {
 	s := c.scratch
 	compressed := codec.EncodeLevel(s.compressed, body, 0)
+	p := page{encoding: encoding, levels: levels, uncompressed: len(body)}
 	if len(compressed) > largestKeptBuffer {
-		c.compressed = slices.Insert(compressed, 0, c.compressed...) // in place, to spare a copy of a huge page
+		p.body = c.compressed.adopt(compressed)
 	} else {
-		c.compressed = append(c.compressed, compressed...)
+		p.body = c.compressed.keep(compressed)
 	}
-	c.pages = append(c.pages, page{encoding: encoding, levels: levels, size: len(compressed), uncompressed: len(body)})
+	c.pages = append(c.pages, p)
 	s.compressed = emptied(compressed)
 }
 
@@ -210,15 +212,13 @@ func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataB
 		}
 	}
 
-	rest := c.compressed
 	for _, p := range c.pages {
-		body := memory.NewBufferBytes(rest[:p.size])
+		body := memory.NewBufferBytes(p.body)
 		dataPage := file.NewDataPageV1(
 			body, int32(p.levels), p.encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(p.uncompressed))
 		if _, err := pager.WriteDataPage(dataPage); err != nil {
 			return err
 		}
-		rest = rest[p.size:]
 	}
 
 	if c.stats != nil {
@@ -228,8 +228,9 @@ func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataB
 
 	c.dictionary.reset()
 	c.fellBack = false
+	clear(c.pages) // a body may be huge
 	c.pages = c.pages[:0]
-	c.compressed = c.compressed[:0]
+	c.compressed.reset()
 	return err
 }
 
