@@ -6,10 +6,11 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
+	"os"
+	"sync/atomic"
 
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/sys/bloom"
-	"bronzed/internal/sys/scratch"
 )
 
 // File is a finished Parquet file in the spool.
@@ -21,9 +22,10 @@ type File struct {
 	Bytes   int64
 	SHA256  string
 
-	sink   *sink
-	terms  *bloom.Builder
-	recipe uint64
+	sink      *sink
+	terms     *bloom.Builder
+	recipe    uint64
+	wasLinked atomic.Bool
 }
 
 // Described returns the file as the ledger has it.
@@ -41,12 +43,13 @@ func (f *File) Index() ([]byte, error) {
 
 // Reader reads the file from its start, until the batch is closed.
 func (f *File) Reader() *Reader {
-	return &Reader{content: io.NewSectionReader(f.sink.file, 0, f.Bytes), want: f.sink.crc}
+	return &Reader{content: io.NewSectionReader(f.sink.file, 0, f.Bytes), want: f.sink.crc, file: f}
 }
 
 // Reader reads a spooled file. It fails, in place of ending, if the disk gave
 // back anything but what was written.
 type Reader struct {
+	file      *File
 	content   *io.SectionReader
 	crc, want uint32
 	err       error
@@ -69,6 +72,18 @@ func (r *Reader) Read(p []byte) (int, error) {
 // Size lets a store choose how to upload the file.
 func (r *Reader) Size() int64 { return r.content.Size() }
 
+// Link gives the spooled file a name, which spares a store on the same volume a copy. It returns
+// the file, for the store to sync and not to close, or nil if it cannot. The store must still read to the end.
+//
+// It works once only. A sync that has failed may succeed the next time, with the data lost.
+func (r *Reader) Link(path string) *os.File {
+	file, isOnDisk := r.file.sink.file.(*os.File)
+	if !isOnDisk || r.file.wasLinked.Swap(true) || linkSpoolFile(file, path) != nil {
+		return nil
+	}
+	return file
+}
+
 // Err tells a fault of the spool from one of whatever was reading.
 func (r *Reader) Err() error { return r.err }
 
@@ -90,7 +105,7 @@ type spoolFile interface {
 }
 
 func newSink(dir string) (*sink, error) {
-	file, err := scratch.Create(dir)
+	file, err := createSpoolFile(dir)
 	if err != nil {
 		return nil, err
 	}

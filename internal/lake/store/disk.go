@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // Disk is a Store in a local folder. It writes aside, syncs, and then makes a
@@ -69,27 +71,52 @@ func (d *Disk) write(ctx context.Context, key string, content io.Reader, place f
 	if err != nil {
 		return err
 	}
+	if err := d.prepareIncoming(); err != nil {
+		return err
+	}
+
+	if linked, name := d.linkIncoming(content); linked != nil {
+		defer os.Remove(name)
+		// Only the reading shows whether the content fails.
+		if err := copyInLargeParts(io.Discard, content); err != nil {
+			return err
+		}
+		if err := d.finishIncoming(ctx, linked); err != nil {
+			return err
+		}
+		return place(name, target)
+	}
+
 	temp, err := d.newIncoming()
 	if err != nil {
 		return err
 	}
 	defer temp.Close()
 	defer os.Remove(temp.Name())
-
-	// The wrapper hides the file's ReadFrom, which would ignore the buffer.
-	if _, err := io.CopyBuffer(struct{ io.Writer }{temp}, content, make([]byte, 256<<10)); err != nil {
+	if err := copyInLargeParts(temp, content); err != nil {
 		return err
 	}
-	if err := temp.Chmod(d.fileMode); err != nil {
-		return err
-	}
-	if err := temp.Sync(); err != nil {
-		return err
-	}
-	if err := ctx.Err(); err != nil {
+	if err := d.finishIncoming(ctx, temp); err != nil {
 		return err
 	}
 	return place(temp.Name(), target)
+}
+
+func copyInLargeParts(to io.Writer, from io.Reader) error {
+	// The wrapper hides the writer's ReadFrom, which would ignore the buffer.
+	_, err := io.CopyBuffer(struct{ io.Writer }{to}, from, make([]byte, 256<<10))
+	return err
+}
+
+// finishIncoming makes an incoming file durable.
+func (d *Disk) finishIncoming(ctx context.Context, file *os.File) error {
+	if err := file.Chmod(d.fileMode); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // Copy implements Store, with a second link: objects never change.
@@ -313,23 +340,52 @@ func translate(err error) error {
 	return err
 }
 
-// newIncoming returns an empty file, locked for as long as it is open. The lock
-// tells a write in progress from what a crash left, which may hold personal
-// data and is removed here.
-func (d *Disk) newIncoming() (*os.File, error) {
+// prepareIncoming makes the folder for incoming files, and removes what a crash has left there,
+// which may hold personal data. A lock tells a write in progress from that.
+func (d *Disk) prepareIncoming() error {
 	dir := d.Path(incoming)
 	if err := d.makeDirs(dir); err != nil {
-		return nil, err
+		return err
 	}
 	d.written.Store(true)
 	removeAbandoned(dir)
+	return nil
+}
 
+// linker is content that is a local file which will not change, as a spooled one is.
+type linker interface {
+	// Link gives the file another name, and returns it, or nil. Its owner closes it.
+	Link(path string) *os.File
+}
+
+// linkIncoming makes the content's own file an incoming one. It returns nil if the content must be copied.
+func (d *Disk) linkIncoming(content io.Reader) (file *os.File, name string) {
+	local, isLocal := content.(linker)
+	if !isLocal {
+		return nil, ""
+	}
+	name = filepath.Join(d.Path(incoming), rand.Text())
+	file = local.Link(name)
+	if file == nil {
+		return nil, ""
+	}
+
+	// An object's age counts from when it was stored.
+	if lockIncoming(file, name) != nil || os.Chtimes(name, time.Time{}, time.Now()) != nil {
+		_ = os.Remove(name) // or else a later write does
+		return nil, ""
+	}
+	return file, name
+}
+
+// newIncoming returns an empty file, locked for as long as it is open.
+func (d *Disk) newIncoming() (*os.File, error) {
 	for {
-		file, err := os.CreateTemp(dir, "")
+		file, err := os.CreateTemp(d.Path(incoming), "")
 		if err != nil {
 			return nil, err
 		}
-		err = lockIncoming(file)
+		err = lockIncoming(file, file.Name())
 		if err == nil {
 			return file, nil
 		}
@@ -343,11 +399,11 @@ func (d *Disk) newIncoming() (*os.File, error) {
 
 // lockIncoming locks a new file and checks that it is still there. Until it is
 // locked, another writer may take it for abandoned, and lock or remove it.
-func lockIncoming(file *os.File) error {
+func lockIncoming(file *os.File, name string) error {
 	if err := tryLock(file); err != nil {
 		return err
 	}
-	_, err := os.Stat(file.Name())
+	_, err := os.Stat(name)
 	return err
 }
 
