@@ -2,6 +2,7 @@ package router
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"math"
 	"slices"
@@ -400,12 +401,27 @@ func (r *Router) unescape(inside []byte) []byte {
 
 // isUpper may say false for text in upper case, which only costs the slow path.
 func isUpper(text []byte) bool {
-	for _, b := range text {
-		if b >= 'a' {
-			return false
+	// Adding this to a byte from a on sets its top bit, if that is not set already.
+	const each = 0x0101010101010101
+	const toTopBit = each * (0x80 - 'a')
+
+	// The last word may overlap the one before, which spares a loop over the odd bytes.
+	var seen uint64
+	switch size := len(text); {
+	case size >= 8:
+		for at := 0; at < size-8; at += 8 {
+			word := binary.LittleEndian.Uint64(text[at:])
+			seen |= word | (word + toTopBit)
 		}
+		word := binary.LittleEndian.Uint64(text[size-8:])
+		seen |= word | (word + toTopBit)
+	case size >= 4:
+		word := uint64(binary.LittleEndian.Uint32(text))<<32 | uint64(binary.LittleEndian.Uint32(text[size-4:]))
+		seen = word | (word + toTopBit)
+	case size > 0:
+		return max(text[0], text[size/2], text[size-1]) < 'a'
 	}
-	return true
+	return seen&(each*0x80) == 0
 }
 
 // nonFinite reads the floats that Avro and Protobuf have, and that JSON can only spell as strings.

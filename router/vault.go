@@ -1,6 +1,8 @@
 package router
 
 import (
+	"slices"
+
 	"bronzed/router/internal/pii"
 	"bronzed/router/internal/scan"
 	"bronzed/router/originals"
@@ -15,13 +17,15 @@ func (r *Router) gatherOriginals(edits []scan.Edit) {
 		o.Columns[i].Value = r.original(field)
 	}
 
-	o.Edits = o.Edits[:0]
+	// A literal would be built on the stack and copied, which shows in the benchmark.
+	o.Edits = slices.Grow(o.Edits[:0], len(edits))[:len(edits)]
 	for i := range edits {
 		edit := &edits[i]
-		o.Edits = append(
-			o.Edits,
-			originals.Edit{At: edit.At, Len: edit.Len, Was: edit.Was, Column: r.columnHolding(i, edit)},
-		)
+		kept := &o.Edits[i]
+		kept.At = edit.At
+		kept.Len = edit.Len
+		kept.Was = edit.Was
+		kept.Column = r.columnHolding(i, edit)
 	}
 }
 

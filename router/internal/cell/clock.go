@@ -58,6 +58,26 @@ func readClock(text []byte) (m Moment, ok bool) {
 	return m, ok && minute < 60 && second <= 60 && (hour < 24 || m.wall == microsPerDay)
 }
 
+// readUsualClock is readClock for T19:30:00Z and T19:30:00.000Z alone, at a fraction of the cost.
+func readUsualClock(text []byte) (m Moment, ok bool) {
+	const plain = len("T19:30:00Z")
+	hasMillis := len(text) == len("T19:30:00.000Z") && text[9] == '.' && isDigit(text[12])
+	if len(text) != plain && !hasMillis || text[0] != 'T' || text[3] != ':' || text[6] != ':' {
+		return m, false
+	}
+
+	hour := twoDigits(text[1:])
+	minute := twoDigits(text[4:])
+	second := twoDigits(text[7:])
+	millis := 0
+	if hasMillis {
+		millis = 10*twoDigits(text[10:]) + int(text[12]-'0')
+	}
+	m.wall = int64((hour*60+minute)*60+second)*microsPerSecond + int64(millis)*1000
+	isInRange := min(hour, minute, second, millis) >= 0 && hour < 24 && minute < 60 && second < 60
+	return m, isInRange && text[len(text)-1] == 'Z'
+}
+
 func trimSpaces(text []byte) []byte {
 	for len(text) > 0 && text[0] == ' ' {
 		text = text[1:]

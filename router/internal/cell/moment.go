@@ -155,7 +155,10 @@ func readISO(text []byte) (m Moment, ok bool) {
 		return m, false
 	}
 	days, valid := daysSince1970(100*century+year, month, day)
-	m, ok = readClock(text[10:])
+	m, ok = readUsualClock(text[10:])
+	if !ok {
+		m, ok = readClock(text[10:])
+	}
 	m.wall += days * microsPerDay
 	return m, ok && valid
 }

@@ -259,26 +259,36 @@ func hasTrunkPrefix(number, region string) bool {
 	return trunk != "" && bytes.HasPrefix(appendPhoneDigits(nil, []byte(number)), []byte(trunk))
 }
 
+// The kinds of byte in an IP address. IsBareIP adds them up, as a branch on each would often be mispredicted.
+const (
+	ipHex = 1 << iota
+	ipDot
+	ipColon
+)
+
+var ipByte = func() (table [256]uint8) {
+	for b := range table {
+		if isHex(byte(b)) {
+			table[b] = ipHex
+		}
+	}
+	table['.'] = ipDot
+	table[':'] = ipColon
+	return table
+}()
+
 // IsBareIP reports whether text is spelt as one IP address is. EachContact finds nothing in such a text.
 func IsBareIP(text []byte) bool {
-	dots := 0
-	colons := 0
-	group := 0
-	longestGroup := 0
+	var dots, colons, group, longestGroup uint
 	for _, b := range text {
-		switch {
-		case b == '.':
-			dots++
-			group = 0
-		case b == ':':
-			colons++
-			group = 0
-		case isHex(b):
-			group++
-			longestGroup = max(longestGroup, group)
-		default:
+		kind := uint(ipByte[b])
+		if kind == 0 {
 			return false
 		}
+		dots += kind & ipDot / ipDot
+		colons += kind / ipColon
+		group = (group + 1) * (kind & ipHex)
+		longestGroup = max(longestGroup, group)
 	}
 	isIPv4 := dots == 3 && colons == 0 && longestGroup <= 3 && isDigit(text[0]) && text[0] != '0'
 	return isIPv4 || dots == 0 && colons >= 2 && longestGroup <= groupDigits

@@ -206,7 +206,12 @@ func (s *Scanner) plain(inside []byte) []byte {
 func (s *Scanner) replace(start, end int) {
 	s.out = append(s.out, s.src[s.copied:start]...)
 	s.copied = end
-	s.Edits = append(s.Edits, Edit{At: len(s.out), Was: s.src[start:end]})
+
+	// A literal would be built on the stack and copied, which shows in the benchmark.
+	s.Edits = append(s.Edits, Edit{})
+	edit := &s.Edits[len(s.Edits)-1]
+	edit.At = len(s.out)
+	edit.Was = s.src[start:end]
 }
 
 func (s *Scanner) endEdit() {
