@@ -66,7 +66,9 @@ func (d *Disk) Replace(ctx context.Context, key string, content []byte) error {
 }
 
 // write stores content aside, and has place give it its name.
-func (d *Disk) write(ctx context.Context, key string, content io.Reader, place func(source, target string) error) error {
+func (d *Disk) write(
+	ctx context.Context, key string, content io.Reader, place func(source, target string) error,
+) error {
 	target, err := d.checkedPath(key)
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func TestWhatIsSpeltAsOneIPAddress(t *testing.T) {
 	for text, want := range map[string]bool{
 		"192.0.2.1": true, "2001:DB8::8d6a": true, "::": true,
 		"": false, "192.0.2": false, "1.2.3.4.5": false, "06.12.34.56": false, "1.202.555.0147": false,
-		"a.0.2.1": false, "192.0.2.1:80": false, "12:30": false, "12345::1": false, "192.0.2.1 ": false, "::g": false,
+		"a.0.2.1": false, "192.0.2.1:80": false, "12:30": false, "12345::1": false, "192.0.2.1x": false, "::g": false,
 	} {
 		if got := IsBareIP([]byte(text)); got != want {
 			t.Errorf("%q: got %t", text, got)
