@@ -14,12 +14,26 @@ import (
 	"bronzed/schemas"
 )
 
+// partitionColumn stands for schemas.PartitionColumn. Iceberg reserves that name, and Spark reads no table that has it.
+const partitionColumn = "_kafka_partition"
+
+// storedName returns what files call a column that columnsOf has returned.
+func storedName(column spec.NestedField) string {
+	if column.Name == partitionColumn {
+		return schemas.PartitionColumn
+	}
+	return column.Name
+}
+
 // columnsOf converts a lane's schema. All columns are optional, as other files may lack them.
 // The type of one that no lane has is nil.
 func columnsOf(schema *arrow.Schema) []spec.NestedField {
 	columns := make([]spec.NestedField, schema.NumFields())
 	for i, field := range schema.Fields() {
 		columns[i] = spec.NestedField{ID: int(schemas.FieldID(field)), Name: field.Name, Type: primitiveOf(field.Type)}
+		if field.Name == schemas.PartitionColumn {
+			columns[i].Name = partitionColumn
+		}
 		if list, ok := field.Type.(*arrow.ListType); ok && primitiveOf(list.Elem()) != nil {
 			columns[i].Type = &spec.ListType{ElementID: int(schemas.ElementID(field)), Element: primitiveOf(list.Elem())}
 		}
@@ -208,7 +222,7 @@ func (f *foundColumns) nameMapping(base *metadata, source string, table ledger.I
 			continue
 		}
 		field := found.field
-		at := slices.IndexFunc(mapping, func(m spec.MappedField) bool { return slices.Contains(m.Names, field.Name) })
+		at := slices.IndexFunc(mapping, func(m spec.MappedField) bool { return slices.Contains(m.Names, storedName(field)) })
 		if at < 0 {
 			mapping = append(mapping, mappedField(field))
 		} else if mapping[at].ID() != field.ID {
@@ -228,7 +242,7 @@ func (f *foundColumns) nameMapping(base *metadata, source string, table ledger.I
 }
 
 func mappedField(field spec.NestedField) spec.MappedField {
-	mapped := spec.MappedField{Names: []string{field.Name}, FieldID: &field.ID}
+	mapped := spec.MappedField{Names: []string{storedName(field)}, FieldID: &field.ID}
 	if list, ok := field.Type.(*spec.ListType); ok {
 		mapped.Fields = []spec.MappedField{{Names: []string{"element"}, FieldID: &list.ElementID}}
 	}

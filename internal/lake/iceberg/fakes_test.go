@@ -149,7 +149,7 @@ func (f *fakeREST) save(w http.ResponseWriter, r *http.Request, name string, num
 	if f.tables == nil {
 		f.tables = map[string]loadedTable{}
 	}
-	f.tables[name] = loadedTable{Location: saved.location, Metadata: m}
+	f.tables[name] = loadedTable{Location: strings.Replace(saved.location, "s3://", "s3a://", 1), Metadata: m}
 	answer(w, http.StatusOK, f.tables[name])
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -306,7 +307,7 @@ func (l *lake) checkOnlyTheLatestIsLeft() {
 	must.Equal(l.t, "snapshots", len(m.Snapshots), 1)
 	must.Equal(l.t, "logged snapshots", len(m.SnapshotLog), 1)
 
-	want := []string{t.keyOf(t.version.location), t.keyOf(m.current().ManifestList)}
+	want := []string{notes.MetadataFolder() + path.Base(t.version.location), t.keyOf(m.current().ManifestList)}
 	for _, manifest := range must.Get(t.readManifestList(l.t.Context(), m.current())) {
 		must.Equal(l.t, "deleted entries", manifest.DeletedDataFiles(), 0)
 		want = append(want, t.keyOf(manifest.FilePath()))

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -111,7 +112,9 @@ func (t *table) findGarbage(ctx context.Context, objects []store.Object, isErasi
 	}
 	for _, object := range objects {
 		number, isVersion := keys.VersionOf(object.Key)
-		if isVersion && current > 0 && number <= highest && object.Key != t.keyOf(t.version.location) {
+		// A server may spell the store in its own way.
+		isCurrent := path.Base(object.Key) == path.Base(t.version.location)
+		if isVersion && current > 0 && number <= highest && !isCurrent {
 			garbage = append(garbage, object.Key)
 		}
 	}
