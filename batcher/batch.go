@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"bronzed/internal/lake/ledger"
 	"bronzed/schemas"
 )
 
@@ -91,12 +90,12 @@ func (b *Batch) Add(rows *schemas.Rows) error {
 }
 
 // nextKey names a lane's next file. No two files have one key, even if they are in different stores.
-func (b *Batch) nextKey(lane string) string {
+func (b *Batch) nextKey(lane string, spell func(source, lane string, opened time.Time, id string, n int) string) string {
 	b.sharing.Lock()
 	defer b.sharing.Unlock()
 	number := b.startedFiles[lane]
 	b.startedFiles[lane]++
-	return ledger.FileKey(b.batcher.contract.Name, lane, b.Opened, b.ID, number)
+	return spell(b.batcher.contract.Name, lane, b.Opened, b.ID, number)
 }
 
 // countReasons adds a block of quarantined rows to Quarantined.

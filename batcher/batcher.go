@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"bronzed/internal/lake/ledger"
 	"bronzed/internal/sys/memory"
 	"bronzed/router/erasure"
 	"bronzed/schemas"
@@ -95,7 +96,7 @@ func (b *Batcher) Open(origin Origin, arrived time.Time) *Batch {
 		opened = origin.Ingested.UTC()
 	}
 	batch := &Batch{
-		ID:           opened.Format("20060102T150405Z-") + hex.EncodeToString(random[:]),
+		ID:           opened.Format(ledger.BatchIDTime) + "-" + hex.EncodeToString(random[:]),
 		Origin:       origin,
 		Opened:       opened,
 		OnlyFindings: b.contract.HasVault() && !b.contract.MarksPII(),

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"bronzed/internal/lake/ledger"
 	"bronzed/internal/sys/bloom"
 	"bronzed/schemas"
 )
@@ -15,7 +16,10 @@ type lane struct {
 	open     *fileWriter // nil before the first row and after the last
 	finished []*File
 
-	// isIndexed is false for a source without a vault, and for rows that are copied.
+	// mergedKey is the name of a merged file, which is never cut. It is "" in other lanes.
+	mergedKey string
+
+	// isIndexed is false for a source without a vault, and for rows that a repair copies.
 	isIndexed bool
 	terms     *bloom.Builder // of the open file; nil if that gets no index
 }
@@ -38,8 +42,8 @@ func (l *lane) add(block *schemas.Block) error {
 	}
 
 	// The next row group might not compress at all.
-	betweenGroups := l.open != nil && l.open.groupRows == 0
-	if betweenGroups && l.open.sizeAtMost(max(size, groupLimit)) > l.batch.batcher.opts.MaxSize {
+	mayCut := l.open != nil && l.open.groupRows == 0 && l.mergedKey == ""
+	if mayCut && l.open.sizeAtMost(max(size, groupLimit)) > l.batch.batcher.opts.MaxSize {
 		if err := l.cut(); err != nil {
 			return err
 		}
@@ -83,7 +87,10 @@ func (l *lane) startFile() error {
 	if l.isIndexed {
 		l.terms = bloom.NewBuilder(b.batcher.opts.SpoolDir)
 	}
-	key := b.nextKey(l.name())
+	key := l.mergedKey
+	if key == "" {
+		key = b.nextKey(l.name(), ledger.FileKey)
+	}
 	l.open = newFileWriter(l.format, key, sink, map[string]any{
 		schemas.StreamColumn:     b.Origin.Stream,
 		schemas.RevisionColumn:   b.Origin.Revision,

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"bronzed/batcher"
@@ -16,6 +17,7 @@ import (
 	"bronzed/internal/pipeline"
 	"bronzed/internal/source/kafka"
 	"bronzed/internal/source/registry"
+	"bronzed/internal/sys/panics"
 	"bronzed/internal/sys/retry"
 	"bronzed/internal/vault"
 	"bronzed/router"
@@ -35,6 +37,9 @@ type Config struct {
 	Log      *slog.Logger
 	Observer Observer // may be nil
 	Meter    *Meter   // may be nil
+
+	// Compact, if set, merges small files beside the sessions until its context ends.
+	Compact func(context.Context)
 
 	// These are nil for a source that has its process to itself.
 	Workers    *pipeline.Workers
@@ -165,7 +170,10 @@ func (d *daemon) land(ctx, untilStop context.Context) error {
 		<-loaderDone
 	}()
 
-	if err := d.runSessions(ctx, untilStop); err != nil {
+	stopCompacting := d.startCompacting(untilStop)
+	err := d.runSessions(ctx, untilStop)
+	stopCompacting()
+	if err != nil {
 		return err
 	}
 	if d.goal == nil || !d.goal.reached {
@@ -183,6 +191,27 @@ func (d *daemon) land(ctx, untilStop context.Context) error {
 		return nil
 	}
 	return d.config.Shipper.AwaitReceipts(untilStop, d.config.LoadTimeout)
+}
+
+// startCompacting returns a function that ends it. What it leaves unfinished is swept up, as after a crash.
+func (d *daemon) startCompacting(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var compacting sync.WaitGroup
+	if d.config.Compact != nil {
+		compacting.Go(func() {
+			err := panics.Catch(func() error {
+				d.config.Compact(ctx)
+				return nil
+			})
+			if err != nil {
+				d.config.Log.Error("compacting has ended; landing goes on", "error", err)
+			}
+		})
+	}
+	return func() {
+		cancel()
+		compacting.Wait()
+	}
 }
 
 // For how long a run that is meant to end waits for what does not answer.

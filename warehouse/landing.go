@@ -232,7 +232,14 @@ func (l Landing) DeleteRowsOfFiles(keys []string) string {
 	return fmt.Sprintf("DELETE FROM %s\nWHERE _SOURCE_FILE IN %s", l.Table, LiteralList(keys))
 }
 
-// CopyFiles returns the statement that loads up to 1,000 files, whatever the pipe and the table remember.
-func (l Landing) CopyFiles(paths []string) string {
+// CopyFiles returns the statement that loads up to 1,000 files of a stage, whatever the pipe and the table remember.
+func (l Landing) CopyFiles(from Name, paths []string) string {
+	l.Stage = from
 	return l.copyInto() + "\nFILES = " + LiteralList(paths) + " FORCE = TRUE"
+}
+
+// TemporaryStage returns an internal stage for files that are in no store, and the statements that make and drop it.
+func (l Landing) TemporaryStage() (stage Name, create, drop string) {
+	stage = l.Stage.withSuffix("_UPLOAD")
+	return stage, "CREATE OR REPLACE TEMPORARY STAGE " + stage.String(), "DROP STAGE IF EXISTS " + stage.String()
 }

@@ -30,7 +30,7 @@ when done, 1 on a failure or a fault found, and 2 for a wrong call or wrong sett
 	cli.AddGroup(root, "Land", newInit(), newRun(), newImport(), newRoute(), newKeygen())
 	cli.AddGroup(root, "Check",
 		newStatus(), newDoctor(), newHealth(), newAudit(), newQuarantine(), newDrift(), newContract())
-	cli.AddGroup(root, "Repair", newAccept(), newRedrive(), newReplay(), newExpire())
+	cli.AddGroup(root, "Repair", newAccept(), newRedrive(), newReplay(), newCompact(), newExpire())
 	cli.AddGroup(root, "Personal data", newExport(), newErase())
 	cli.AddGroup(root, "Warehouse", newWarehouse(), newLineage(), newGraph())
 	root.AddCommand(newVersion())

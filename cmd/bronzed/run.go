@@ -47,7 +47,7 @@ processes with the same settings.`,
 	cmd.Flags().BoolVar(&untilCaughtUp, "until-caught-up", false,
 		"exit once all that was in the topic at start has landed, and is loaded")
 	config.AddFlags(cmd.Flags(),
-		"source", "kafka", "registry", "store", "vault", "schemas", "spool", "batch", "limits",
+		"source", "kafka", "registry", "store", "vault", "schemas", "spool", "batch", "compaction", "limits",
 		"loader", "snowflake", "iceberg", "http", "log")
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/ship"
 	"bronzed/internal/lake/store"
+	"bronzed/internal/repair/rewrite"
 	"bronzed/internal/snowflake"
 	"bronzed/internal/snowflake/loader"
 	"bronzed/internal/vault"
@@ -34,10 +35,27 @@ func (s *Setup) Daemon(ctx context.Context) (ingest.Config, error) {
 		Ledger:      l,
 		Vault:       vault.New(stores, l, s.Contract.HasVault()),
 		Shipper:     shipper,
+		Compact:     s.compactor(stores, l, shipper),
 		Workers:     s.shared.workers,
 		Log:         s.sourceLog(),
 		LoadTimeout: s.Settings.Loader.Wait,
 	}, nil
+}
+
+// compactor returns nil unless the daemon is to merge small files.
+func (s *Setup) compactor(stores store.Pair, l *ledger.Ledger, shipper *ship.Shipper) func(context.Context) {
+	every := s.Settings.Compaction.Every
+	if every == 0 {
+		return nil
+	}
+
+	source := s.sourceIn(stores)
+	source.Ledger = l
+	cfg := rewrite.Config{Source: source, Batching: s.batching(), Shipper: shipper, Log: s.sourceLog()}
+	if s.Loads() {
+		cfg.Warehouse = &rewrite.Warehouse{Environment: s.Environment()}
+	}
+	return func(ctx context.Context) { rewrite.KeepCompacting(ctx, cfg, every, s.shared.compacting) }
 }
 
 // storesToWrite is Stores, but refuses a default location that would lose what is written to it.

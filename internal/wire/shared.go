@@ -19,7 +19,9 @@ type shared struct {
 	batches  *batcher.Budget
 	workers  *pipeline.Workers
 	sessions *snowflake.Pool
-	registry func() (*registry.Connection, error)
+	// compacting holds a token while a source merges files.
+	compacting chan struct{}
+	registry   func() (*registry.Connection, error)
 
 	mu     sync.Mutex // held while a store is opened, so that it is opened once
 	stores map[string]store.Store
@@ -31,12 +33,13 @@ func newShared(s *Setup) *shared {
 		budget = memory.ForContainer()
 	}
 	return &shared{
-		memory:   budget,
-		batches:  batcher.NewBudget(budget),
-		workers:  pipeline.NewWorkers(budget),
-		sessions: snowflake.NewPool(),
-		registry: sync.OnceValues(s.connectRegistry),
-		stores:   map[string]store.Store{},
+		memory:     budget,
+		batches:    batcher.NewBudget(budget),
+		workers:    pipeline.NewWorkers(budget),
+		sessions:   snowflake.NewPool(),
+		compacting: make(chan struct{}, 1),
+		registry:   sync.OnceValues(s.connectRegistry),
+		stores:     map[string]store.Store{},
 	}
 }
 

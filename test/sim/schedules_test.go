@@ -117,6 +117,7 @@ func hasNeighbours(seed int) bool { return seed%7 >= 5 }
 
 // runSchedule returns what went wrong, and the daemons' log. With repairs, those race too.
 // Some seeds have files so small that batches are sealed by size, and some have clocks that disagree.
+// In half of them the daemons compact.
 // In some, two of the three processes land other sources too.
 func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*world)) (log string, err error) {
 	t.Helper()
@@ -125,6 +126,9 @@ func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*worl
 		if seed%3 == 0 {
 			w.Set("batch.min_size", 1000)
 			w.Set("batch.max_size", 20_000)
+		}
+		if seed%2 == 0 {
+			w.Set("compaction.every", 3*time.Second)
 		}
 		if seed%5 < 2 {
 			d := newDice(seed, -3)
@@ -200,7 +204,8 @@ func TestSchedules(t *testing.T) {
 		"has moved on without this batch": 0, "gone on without this member": 0, "seal_reason=revoke": 0,
 		"seal_reason=size":            0,
 		"finishing a committed batch": 0, "can never be committed": 0, "cause=reroute": 0, "cause=redrive": 0,
-		"cause=erase": 0, "cause=import": 0, "msg=landed process=1.0 source=beside0": 0,
+		"cause=erase": 0, "split=true": 0, "msg=compacted": 0, "finishing a committed compaction": 0,
+		"cause=import": 0, "msg=landed process=1.0 source=beside0": 0,
 	}
 	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
 		log, err := runSchedule(t, seed, seed%4 == 0, func(*world) {})

@@ -57,6 +57,7 @@ type auditor struct {
 	known            keySet        // the files that the entries read so far name
 	openGaps         findings
 	loads            *loads // nil without a Warehouse
+	merged           mergedFiles
 }
 
 // Run audits a source. Faults are the report's Findings; an error means that the
@@ -65,9 +66,9 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 	a := &auditor{
 		cfg:      cfg,
 		report:   newReport(cfg),
-		view:     ledger.NewView(cfg.Ledger),
 		previous: new(ledger.Entry),
 		known:    newKeySet(),
+		merged:   mergedFiles{rowsOfParts: map[string]int64{}},
 	}
 
 	// Count before finding the last entry, so that no table has rows of a later one.
@@ -76,6 +77,12 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 	}
 	if err := a.findEntries(ctx); err != nil {
 		return nil, err
+	}
+
+	// The tables have rows of all entries, so to judge those takes every rewrite.
+	a.view = ledger.NewViewSince(cfg.Ledger, a.report.FirstEntry)
+	if cfg.Warehouse != nil {
+		a.view = ledger.NewView(cfg.Ledger)
 	}
 
 	// Ask after finding the last entry, so that the log's ends are no older than it.
@@ -88,6 +95,7 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 		a.walk,
 		a.findStrays,
 		a.checkErasures,
+		a.checkCheckpoints,
 		a.checkLoads,
 		a.checkIceberg,
 	}
@@ -108,6 +116,8 @@ type inspection struct {
 	found           findings
 	entry           *ledger.Entry     // nil if it is missing or damaged
 	files           ledger.BatchFiles // the files that are checked with it
+	merged          []ledger.Merged   // the files that it has merged, if they are still stored
+	kept            int64             // files that it removes, and that stay for the readers of a table
 	retiring        int64             // files that it retires, and that are about to be deleted
 	pending         []string          // keys of the files that are not published yet
 	unvaultedTokens int64
@@ -145,11 +155,11 @@ func (a *auditor) walk(ctx context.Context) error {
 	return nil
 }
 
-// inspect checks an entry and its files. It starts again if a rewrite retires one of them meanwhile.
+// inspect checks an entry and its files. It starts again if one of them is retired or moved meanwhile.
 func (a *auditor) inspect(ctx context.Context, number int64) (*inspection, error) {
 	for {
 		seen, err := a.readEntry(ctx, number)
-		if err != nil || seen.entry == nil || seen.entry.Batch == nil {
+		if err != nil || seen.entry == nil || seen.entry.Batch == nil && seen.entry.Compaction == nil {
 			return seen, err
 		}
 		if err := a.inspectFiles(ctx, seen); err != nil {
@@ -159,7 +169,7 @@ func (a *auditor) inspect(ctx context.Context, number int64) (*inspection, error
 			return seen, nil
 		}
 
-		rewritten, err := a.wasRewrittenSince(ctx, seen.files)
+		rewritten, err := a.wasRewrittenSince(ctx, seen)
 		if err != nil {
 			return nil, err
 		}
@@ -170,6 +180,9 @@ func (a *auditor) inspect(ctx context.Context, number int64) (*inspection, error
 }
 
 func (a *auditor) inspectFiles(ctx context.Context, seen *inspection) error {
+	if seen.entry.Compaction != nil {
+		return a.inspectCompaction(ctx, seen)
+	}
 	files, isWhole, err := a.filesOf(ctx, seen.entry)
 	if err != nil {
 		return err
@@ -180,6 +193,9 @@ func (a *auditor) inspectFiles(ctx context.Context, seen *inspection) error {
 	for _, file := range seen.files.Files {
 		if !a.cfg.Ledger.IsDataFile(file.File) {
 			return nil // its writer is reported as damaged
+		}
+		if file.In != nil {
+			continue
 		}
 		if err := a.checkFile(ctx, seen, file); err != nil {
 			return fmt.Errorf("look for %s: %w", file.File.Key, err)
@@ -205,7 +221,7 @@ func (a *auditor) readEntry(ctx context.Context, number int64) (*inspection, err
 		seen.found.add(a.entryFinding(DamagedEntry, number, "%v", err))
 	case err != nil:
 		return nil, err
-	case entry.Batch != nil && slices.ContainsFunc(slices.Concat(entry.Batch.Files, entry.Retired()), a.isMisplaced):
+	case slices.ContainsFunc(slices.Concat(entry.Added(), entry.Retired(), entry.Removed()), a.isMisplaced):
 		seen.found.add(a.entryFinding(
 			DamagedEntry,
 			number,
@@ -218,22 +234,22 @@ func (a *auditor) readEntry(ctx context.Context, number int64) (*inspection, err
 	return seen, ctx.Err()
 }
 
-// inParallel calls do for each number, and returns the results in the order of the numbers.
-func inParallel[T any](
+// inParallel calls do for each input, and returns the results in the order of the inputs.
+func inParallel[In, Out any](
 	ctx context.Context,
-	numbers []int64,
+	inputs []In,
 	workers int,
-	do func(context.Context, int64) (T, error),
-) ([]T, error) {
-	results := make([]T, len(numbers))
+	do func(context.Context, In) (Out, error),
+) ([]Out, error) {
+	results := make([]Out, len(inputs))
 	running, ctx := errgroup.WithContext(ctx)
 	running.SetLimit(workers)
-	for i, number := range numbers {
+	for i, input := range inputs {
 		running.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			result, err := do(ctx, number)
+			result, err := do(ctx, input)
 			results[i] = result
 			return err
 		})

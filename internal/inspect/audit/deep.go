@@ -22,6 +22,7 @@ import (
 // holds within each batch holds for the whole source.
 type batchReader struct {
 	cfg         Config
+	merged      *mergedFiles
 	seen        *inspection
 	spill       *spill.File
 	partitions  map[int32]*partitionRows
@@ -53,6 +54,7 @@ type findingKey struct {
 func (a *auditor) readBatch(ctx context.Context, seen *inspection, isWhole bool) error {
 	b := &batchReader{
 		cfg:         a.cfg,
+		merged:      &a.merged,
 		seen:        seen,
 		spill:       &spill.File{Dir: a.cfg.scratchDir()},
 		partial:     !isWhole,
@@ -109,6 +111,12 @@ func (b *batchReader) readFile(ctx context.Context, file ledger.CommittedFile) e
 		return nil
 	}
 
+	stored, _ := file.Stored()
+	if _, isReported := b.merged.faulty.Load(stored.Key); isReported {
+		b.partial = true
+		return nil
+	}
+
 	err := b.readRows(ctx, file)
 	var code Code
 	switch {
@@ -121,10 +129,15 @@ func (b *batchReader) readFile(ctx context.Context, file ledger.CommittedFile) e
 	}
 
 	b.partial = true
+	writer := file.Writer.Number
+	if file.In != nil {
+		writer = file.In.Entry
+		b.merged.faulty.Store(stored.Key, true)
+	}
 	b.seen.found.add(Finding{
 		Code:    code,
-		Entry:   file.Writer.Number,
-		Key:     file.File.Key,
+		Entry:   writer,
+		Key:     stored.Key,
 		Problem: err.Error(),
 		Remedy:  restoreFile,
 	})
@@ -132,7 +145,7 @@ func (b *batchReader) readFile(ctx context.Context, file ledger.CommittedFile) e
 }
 
 func (b *batchReader) readRows(ctx context.Context, file ledger.CommittedFile) error {
-	opened, err := readback.OpenCommitted(ctx, b.cfg.Stores, b.cfg.Ledger, file, b.cfg.scratchDir())
+	opened, err := readback.OpenCommitted(ctx, b.cfg.Stores, b.cfg.Ledger, file, b.cfg.scratchDir(), &b.merged.cache)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,8 +58,19 @@ func (a *auditor) reportHole(first, last int64) {
 }
 
 // listEntries lists the folder, since the search for the last entry may stop at a missing one.
+// With Since, a long ledger is not listed: the entries that are covered are read anyway.
 func (a *auditor) listEntries(ctx context.Context) ([]int64, error) {
 	var numbers []int64
+	if a.cfg.Since != (ledger.Since{}) {
+		last, err := a.cfg.Ledger.Last(ctx)
+		if err == nil && last.Number > ledger.CheckpointEvery {
+			for number := range last.Number {
+				numbers = append(numbers, number+1)
+			}
+			return numbers, nil
+		}
+	}
+
 	folder := a.cfg.Ledger.EntriesFolder()
 	for object, err := range a.cfg.Stores.Main.List(ctx, folder) {
 		if err != nil {
@@ -174,12 +186,11 @@ func (a *auditor) follow(seen *inspection) {
 	if entry.HasStream() {
 		a.report.countOffsets(entry)
 	}
-	if entry.Batch != nil {
-		a.report.countBatch(seen)
-		a.known.addFiles(entry)
-		a.loads.compare(seen.files)
-	}
-	if entry.Kind != ledger.KindBatch {
+	a.report.countFiles(seen)
+	a.known.addFiles(entry)
+	a.loads.compare(seen.files)
+	a.countParts(seen)
+	if entry.Kind != ledger.KindBatch && entry.Kind != ledger.KindCompact { // those would crowd out the others
 		a.recordEvent(entry)
 	}
 	a.previous = entry
@@ -187,7 +198,7 @@ func (a *auditor) follow(seen *inspection) {
 
 var kinds = []ledger.Kind{
 	ledger.KindBatch, ledger.KindStream, ledger.KindGap, ledger.KindKey, ledger.KindAccept,
-	ledger.KindRewrite, ledger.KindVoid, ledger.KindSuppress,
+	ledger.KindRewrite, ledger.KindCompact, ledger.KindVoid, ledger.KindSuppress,
 }
 
 // checkState checks that an entry changes only the state that its kind may change.
@@ -210,6 +221,8 @@ func (a *auditor) checkState(entry *ledger.Entry) {
 		a.reportBrokenChain(entry, "its last_suppression is %d, not %d", entry.LastSuppression, want.LastSuppression)
 	case entry.Revision != want.Revision:
 		a.reportBrokenChain(entry, "its revision is %d, not %d", entry.Revision, want.Revision)
+	case entry.Compactions != want.Compactions:
+		a.reportBrokenChain(entry, "it counts %d compactions, not %d", entry.Compactions, want.Compactions)
 	case !opens && entry.Stream != want.Stream:
 		a.reportBrokenChain(entry, "it changes the stream without opening one")
 	case opens && (entry.Stream.ID == "" || a.report.stream(entry.Stream.ID) != nil):
@@ -285,38 +298,52 @@ func (a *auditor) reportRange(code Code, entry *ledger.Entry, offsets Offsets, f
 // readBeforeSince reads only those entries before Since that the audit needs: the last
 // of them, and the gaps, which fail every audit until they are accepted.
 func (a *auditor) readBeforeSince(ctx context.Context) error {
+	if a.report.FirstEntry == 1 {
+		return nil
+	}
+	before, err := a.readNeeded(ctx, a.report.FirstEntry-1)
+	if err != nil || before == nil {
+		return err
+	}
+	a.previous = before
+	if before.HasStream() {
+		a.report.enter(before.Stream, before.Next)
+	}
+
 	var gaps []*ledger.Entry
-	for number := a.report.FirstEntry - 1; number > 0; {
-		seen, err := a.readEntry(ctx, number)
+	for event, err := range a.cfg.Ledger.Landmarks(ctx, before) {
+		if unread, ok := errors.AsType[ledger.EntryError](err); ok {
+			_, err = a.readNeeded(ctx, unread.Number)
+			a.incomplete = true
+		}
 		if err != nil {
 			return err
 		}
-		if seen.entry == nil {
-			a.incomplete = true
-			a.report.found.addAll(seen.found)
-			break
+		if event == nil || event.Kind == ledger.KindAccept {
+			break // an acceptance is of every gap before it
 		}
-		if number == a.report.FirstEntry-1 {
-			a.previous = seen.entry
-			if seen.entry.HasStream() {
-				a.report.enter(seen.entry.Stream, seen.entry.Next)
-			}
+		if event.Kind == ledger.KindGap {
+			gaps = append(gaps, event.Digest()) // there may be many
 		}
-		if seen.entry.Kind == ledger.KindAccept {
-			break // it accepts every gap before it
-		}
-		if seen.entry.Kind == ledger.KindGap {
-			gap := *seen.entry
-			gap.ClearPositions() // they are large, and there may be many gaps
-			gaps = append(gaps, &gap)
-		}
-		number = seen.entry.LastEvent
 	}
 
 	for _, gap := range slices.Backward(gaps) {
 		a.recordEvent(gap)
 	}
 	return nil
+}
+
+// readNeeded returns nil, and reports why, if an entry is missing or damaged.
+func (a *auditor) readNeeded(ctx context.Context, number int64) (*ledger.Entry, error) {
+	seen, err := a.readEntry(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	if seen.entry == nil {
+		a.incomplete = true
+		a.report.found.addAll(seen.found)
+	}
+	return seen.entry, nil
 }
 
 func (a *auditor) recordEvent(entry *ledger.Entry) {

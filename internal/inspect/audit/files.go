@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"bronzed/internal/lake/ledger"
@@ -127,18 +128,27 @@ func (a *auditor) filesOf(ctx context.Context, entry *ledger.Entry) (files ledge
 	return files, false, nil
 }
 
-// wasRewrittenSince reports whether a rewrite has retired one of the files meanwhile.
-func (a *auditor) wasRewrittenSince(ctx context.Context, files ledger.BatchFiles) (bool, error) {
+// wasRewrittenSince reports whether one of the files that were checked has been retired or moved meanwhile.
+func (a *auditor) wasRewrittenSince(ctx context.Context, seen *inspection) (bool, error) {
 	if err := a.updateView(ctx); err != nil {
 		return false, err
 	}
-	retired := files.Select(func(f ledger.File) bool { return a.view.RetiredBy(f.Key) != nil })
-	return len(retired) > 0, nil
+	for _, file := range seen.files.Files {
+		was, _ := file.Stored()
+		is, _ := a.view.Locate(file.File, file.Writer).Stored()
+		if was != is || a.view.RetiredBy(file.File.Key) != nil {
+			return true, nil
+		}
+	}
+	isGone := func(merged ledger.Merged) bool {
+		return a.view.Last().Number >= merged.Entry && !a.view.HasMerged(merged.File.Key)
+	}
+	return slices.ContainsFunc(seen.merged, isGone), nil
 }
 
 func (a *auditor) checkRetired(ctx context.Context, seen *inspection) error {
 	entry := seen.entry
-	if len(entry.Retired()) == 0 {
+	if len(entry.Removed()) == 0 {
 		return nil
 	}
 
@@ -148,17 +158,28 @@ func (a *auditor) checkRetired(ctx context.Context, seen *inspection) error {
 		return err
 	}
 
-	for _, file := range entry.Retired() {
-		in := a.cfg.Stores.For(file.InVault)
-		there, err := store.Exists(ctx, in, file.Key)
-		if err != nil {
-			return fmt.Errorf("look for %s: %w", file.Key, err)
-		}
-		if !there {
-			continue
-		}
+	isKeeping, err := a.cfg.Ledger.IsKeeping(ctx, entry)
+	if err != nil {
+		return err
+	}
+	exists := func(ctx context.Context, file ledger.File) (bool, error) {
+		return store.Exists(ctx, a.cfg.Stores.For(file.InVault), file.Key)
+	}
+	isThere, err := inParallel(ctx, entry.Removed(), requestsAtOnce, exists)
+	if err != nil {
+		return fmt.Errorf("look for the files that entry %d removed: %w", entry.Number, err)
+	}
 
+	cause := string(entry.Kind)
+	if entry.Rewrite != nil {
+		cause = string(entry.Rewrite.Cause)
+	}
+	for i, file := range entry.Removed() {
+		in := a.cfg.Stores.For(file.InVault)
 		switch {
+		case !isThere[i]:
+		case isKeeping && entry.Keeps(file):
+			seen.kept++
 		case !settled && time.Since(entry.Time) < retirementGrace:
 			seen.retiring++
 		case !settled && entry.AwaitsFit():
@@ -173,7 +194,7 @@ func (a *auditor) checkRetired(ctx context.Context, seen *inspection) error {
 					file.Key,
 					in,
 					entry.Number,
-					entry.Rewrite.Cause,
+					cause,
 				),
 				Remedy: "Run the command again that made the entry, or delete the file. " +
 					"It may hold what was to be erased.",

@@ -21,6 +21,7 @@ const (
 	WrongSize    Code = "wrong_size"
 	StrayFile    Code = "stray_file"
 	RetiredFile  Code = "retired_file"
+	WrongParts   Code = "wrong_parts"
 	OpenErasure  Code = "unfinished_erasure"
 )
 
@@ -36,6 +37,7 @@ const (
 	WrongRecords    Code = "wrong_record_count"
 	WrongQuarantine Code = "wrong_quarantine_count"
 	UnpairedVault   Code = "unpaired_vault_row"
+	WrongCheckpoint Code = "wrong_checkpoint"
 )
 
 // What only an audit of the warehouse finds.

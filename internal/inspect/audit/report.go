@@ -27,6 +27,10 @@ type Report struct {
 	Quarantined map[string]int64 `json:"quarantined"` // rows by reason
 	// ExpiredBatches count among Batches and Records, and have no files or rows.
 	ExpiredBatches int64 `json:"expired_batches"`
+	// MergedFiles count among Files, in place of their parts.
+	MergedFiles int64 `json:"merged_files"`
+	// KeptFiles have been replaced, and stay for a while for the readers of an Iceberg table.
+	KeptFiles int64 `json:"kept_files"`
 	// UnvaultedTokens counts, in a deep audit, the bronze rows with a token and no vault row.
 	UnvaultedTokens int64 `json:"unvaulted_tokens"`
 
@@ -74,7 +78,7 @@ type Partition struct {
 	Lag       *int64 `json:"lag,omitempty"` // offsets from Next to the log's end, if the broker said
 }
 
-// Event is an entry that is not a batch.
+// Event is an entry that is neither a batch nor a compaction.
 type Event struct {
 	Entry  int64       `json:"entry"`
 	Time   time.Time   `json:"time"`
@@ -111,7 +115,7 @@ func (r *Report) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *Report) countBatch(seen *inspection) {
+func (r *Report) countFiles(seen *inspection) {
 	if seen.entry.IsOrigin() {
 		records, _ := seen.entry.Batch.Records()
 		r.Batches++
@@ -123,10 +127,18 @@ func (r *Report) countBatch(seen *inspection) {
 
 	r.UnvaultedTokens += seen.unvaultedTokens
 	r.retiring += seen.retiring
+	r.KeptFiles += seen.kept
 	for _, file := range seen.files.Files {
-		r.Files++
-		r.Bytes += file.File.Bytes
 		r.Rows[file.File.Lane] += file.File.Rows
+		if file.In == nil {
+			r.Files++
+			r.Bytes += file.File.Bytes
+		}
+	}
+	for _, merged := range seen.merged {
+		r.Files++
+		r.MergedFiles++
+		r.Bytes += merged.File.Bytes
 	}
 
 	for reason, rows := range seen.files.Quarantined() {
@@ -150,6 +162,10 @@ func (r *Report) finish(openGaps findings) {
 	}
 	if r.ExpiredBatches > 0 {
 		r.note("The files of %s were expired.", words.Plural(r.ExpiredBatches, "batch", "batches"))
+	}
+	if r.KeptFiles > 0 {
+		r.note("%s kept for the readers of the Iceberg table, until iceberg.grace is over.",
+			words.Plural(r.KeptFiles, "replaced file is", "replaced files are"))
 	}
 	if r.retiring > 0 {
 		r.note(

@@ -26,10 +26,10 @@ type fileLocation struct {
 func newKeySet() keySet { return keySet{seed: maphash.MakeSeed(), hashes: map[uint64]struct{}{}} }
 
 func (s keySet) addFiles(entry *ledger.Entry) {
-	if entry == nil || entry.Batch == nil {
+	if entry == nil {
 		return
 	}
-	for _, file := range entry.Batch.Files {
+	for _, file := range entry.Added() {
 		s.hashes[maphash.Comparable(s.seed, fileLocation{file.InVault, file.Key})] = struct{}{}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 
 	"bronzed/internal/lake/files/restore"
@@ -119,7 +120,11 @@ func (l *Lookup) inTurns() (ordered []*hashSeen) {
 
 // Run returns the names that it could read. The error, if there is one, says why some of the rest could not be.
 func (l *Lookup) Run(ctx context.Context, files restore.Reader) (Names, error) {
-	view := ledger.NewView(files.Ledger)
+	first := int64(math.MaxInt64)
+	for _, seen := range l.inTurns() {
+		first = min(first, seen.first)
+	}
+	view := ledger.NewViewSince(files.Ledger, first)
 	if _, err := view.Update(ctx); err != nil {
 		return nil, err
 	}

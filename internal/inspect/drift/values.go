@@ -34,7 +34,8 @@ func (s *Survey) HasNewKeys() bool { return len(s.undeclared()) > 0 }
 // ReadValues restores rows that have the undeclared keys, from the first and the last batch of each.
 // Without them, the advice on a key goes by its name and the census.
 func (s *Survey) ReadValues(ctx context.Context, files restore.Reader) error {
-	view := ledger.NewView(files.Ledger)
+	files.Cache = new(restore.Cache)
+	view := ledger.NewViewSince(files.Ledger, s.entries.first)
 	if _, err := view.Update(ctx); err != nil {
 		return err
 	}

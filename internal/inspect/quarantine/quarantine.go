@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
-	"bronzed/internal/lake/files/readback"
+	"bronzed/internal/lake/files/restore"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/store"
 	"bronzed/schemas"
@@ -87,26 +88,57 @@ func (r Reader) each(ctx context.Context, q Query, yield func(Row, error) bool) 
 		return err
 	}
 
-	for number := last.Number; number > 0 && ctx.Err() == nil; number-- {
-		entry, err := r.Ledger.Entry(ctx, number)
-		if err != nil {
-			return err
-		}
-		if !entry.IsOrigin() {
-			continue
+	files := restore.Reader{Stores: r.Stores, Ledger: r.Ledger, ScratchDir: r.ScratchDir, Cache: new(restore.Cache)}
+	for end := last.Number; end > 0; {
+		// Newest first, and so one block of the ledger at a time.
+		start := (end-1)/ledger.CheckpointEvery*ledger.CheckpointEvery + 1
+		var batches []ledger.BatchFiles
+		for batch, err := range view.Batches(ctx, start, end, ledger.Narrowing{Quarantined: true}) {
+			if err != nil {
+				return err
+			}
+			batches = append(batches, batch)
 		}
 
-		files := view.BatchFiles(entry, last.Number)
-		for _, file := range files.Files {
-			if !file.File.IsQuarantine() || !q.mayBeIn(files) {
-				continue
-			}
-			if err := r.eachInFile(ctx, q, file, yield); err != nil {
+		for _, batch := range slices.Backward(batches) {
+			if err := eachInBatch(ctx, files, q, batch, yield); err != nil {
 				return err
 			}
 		}
+		end = start - 1
 	}
 	return ctx.Err()
+}
+
+func eachInBatch(
+	ctx context.Context, files restore.Reader, q Query, batch ledger.BatchFiles, yield func(Row, error) bool,
+) error {
+	quarantined := batch.Select(ledger.File.IsQuarantine)
+	if len(quarantined) == 0 {
+		return nil
+	}
+	origin, err := files.Ledger.Entry(ctx, batch.Origin.Number) // a digest has no ranges
+	if err != nil {
+		return err
+	}
+	batch.Origin = origin
+	if !q.mayBeIn(batch) {
+		return nil
+	}
+
+	for _, file := range quarantined {
+		withContent := q.Content && (q.RevealPII || !file.File.InVault)
+		for stored, err := range files.Decoded(ctx, file) {
+			if err != nil {
+				return err
+			}
+			row := newRow(origin, stored, withContent)
+			if q.chooses(row) && !yield(row, nil) {
+				return errStopped
+			}
+		}
+	}
+	return nil
 }
 
 // mayBeIn reports whether, by the ledger alone, a batch could have a row that the query chooses.
@@ -138,54 +170,13 @@ func (q Query) chooses(row Row) bool {
 	return len(q.Positions) == 0 || slices.Contains(q.Positions, row.Position)
 }
 
-func (r Reader) eachInFile(ctx context.Context, q Query, file ledger.CommittedFile, yield func(Row, error) bool) error {
-	opened, err := readback.OpenCommitted(ctx, r.Stores, r.Ledger, file, r.ScratchDir)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
-
-	columns := []string{
-		schemas.PartitionColumn,
-		schemas.OffsetColumn,
-		schemas.RowColumn,
-		schemas.StreamColumn,
-		schemas.IngestedAtColumn,
-		schemas.ReasonColumn,
-		schemas.FieldColumn,
-		schemas.DetailColumn,
-	}
-
-	withContent := q.Content && (q.RevealPII || !file.File.InVault)
-	if withContent {
-		columns = append(
-			columns,
-			schemas.PayloadColumn,
-			schemas.KeyColumn,
-			schemas.HeadersColumn,
-			schemas.CSVHeaderColumn,
-			schemas.CSVDialectColumn,
-		)
-	}
-
-	for stored, err := range opened.Rows(columns...) {
-		if err != nil {
-			return err
-		}
-		row := newRow(stored, withContent)
-		if q.chooses(row) && !yield(row, nil) {
-			return errStopped
-		}
-	}
-	return nil
-}
-
-func newRow(stored readback.Row, withContent bool) Row {
+func newRow(origin *ledger.Entry, stored map[string]any, withContent bool) Row {
+	stream, _ := origin.RowStream()
 	row := Row{
 		Position: Position{column[int64](stored, schemas.PartitionColumn), column[int64](stored, schemas.OffsetColumn)},
 		Row:      column[int64](stored, schemas.RowColumn),
-		Stream:   column[string](stored, schemas.StreamColumn),
-		Ingested: column[string](stored, schemas.IngestedAtColumn),
+		Stream:   stream,
+		Ingested: origin.Batch.Opened.UTC().Format(time.RFC3339Nano),
 		Reason:   column[string](stored, schemas.ReasonColumn),
 		Field:    column[string](stored, schemas.FieldColumn),
 		Detail:   column[string](stored, schemas.DetailColumn),
@@ -203,7 +194,7 @@ func newRow(stored readback.Row, withContent bool) Row {
 }
 
 // column returns the zero value for NULL.
-func column[T any](stored readback.Row, name string) T {
-	value, _ := stored.Get(name).(T)
+func column[T any](stored map[string]any, name string) T {
+	value, _ := stored[name].(T)
 	return value
 }

@@ -35,15 +35,24 @@ func New(main store.Store, source string) *Ledger {
 // Source names the source whose ledger this is.
 func (l *Ledger) Source() string { return l.source }
 
-// Entry reads one entry. If it is absent, the error wraps store.ErrNotFound.
+// EntryError says which entry could not be read.
+type EntryError struct {
+	Number int64
+	Err    error
+}
+
+func (e EntryError) Error() string { return e.Err.Error() }
+func (e EntryError) Unwrap() error { return e.Err }
+
+// Entry reads one entry. Its error is an EntryError, which wraps store.ErrNotFound if the entry is absent.
 func (l *Ledger) Entry(ctx context.Context, number int64) (*Entry, error) {
 	entry := new(Entry)
 	if err := readJSON(ctx, l.store, l.EntryKey(number), entry, &entry.Format); err != nil {
-		return nil, err
+		return nil, EntryError{Number: number, Err: err}
 	}
 	if entry.Number != number || !entry.isValid() {
 		err := fmt.Errorf("%s is damaged: it is not a whole entry number %d", l.EntryKey(number), number)
-		return nil, retry.Final(err)
+		return nil, EntryError{Number: number, Err: retry.Final(err)}
 	}
 
 	l.remember(entry)

@@ -106,7 +106,7 @@ func TestADraftsStanding(t *testing.T) {
 
 func TestAnEntryThatCannotBeTrustedIsAFinalError(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"format":3,"number":1,"next":"reshaped"}`:              "upgrade bronzed",
+		`{"format":4,"number":1,"next":"reshaped"}`:              "upgrade bronzed",
 		`{"format":1,"numb`:                                      "damaged",
 		`{"format":1,"number":7,"kind":"stream"}`:                "damaged",
 		`{"format":1,"number":1,"kind":"batch"}`:                 "damaged",

@@ -98,6 +98,14 @@ func (e *Entry) IsOrigin() bool {
 	return e.Batch != nil && (e.Rewrite == nil || e.Rewrite.Import != nil)
 }
 
+// Origin returns the number of the entry that first landed the rows which this one adds.
+func (e *Entry) Origin() int64 {
+	if e.IsOrigin() {
+		return e.Number
+	}
+	return e.Rewrite.Of
+}
+
 // RowStream returns the _stream and _topic of an origin's rows.
 func (e *Entry) RowStream() (id, topic string) {
 	if e.Rewrite != nil && e.Rewrite.Import != nil {

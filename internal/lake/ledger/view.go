@@ -217,6 +217,9 @@ func (c CommittedFile) Stored() (file File, entryID string) {
 	return c.File, c.Writer.ID
 }
 
+// SharesStoredFile reports whether the rows are in a merged file that has other rows too.
+func (c CommittedFile) SharesStoredFile() bool { return c.In != nil && c.In.File.Rows != c.File.Rows }
+
 // Whole returns a merged file as a file in its own right, to read all of it.
 func (m *Merged) Whole() CommittedFile {
 	return CommittedFile{File: m.File, Writer: &Entry{Number: m.Entry, ID: m.EntryID}}

@@ -139,15 +139,15 @@ func (s *Shipper) release(ctx context.Context, entry *ledger.Entry) error {
 	return s.stores.Main.Delete(ctx, s.ledger.KeptKey(entry.Number))
 }
 
-// ReleaseAll is for an erasure, whose last rewrite is at or before upTo. It drops every snapshot but
-// the latest, and deletes every kept file. It does the second even if the first fails.
+// ReleaseAll is for an erasure. It drops every snapshot but the latest, which must include
+// the entry upTo, and deletes every kept file. It does the second even if the first fails.
 func (s *Shipper) ReleaseAll(ctx context.Context, upTo int64) error {
 	// Listed first, so that the tables get past all of these.
 	_, kept, err := s.listPending(ctx)
 	if err != nil {
 		return err
 	}
-	tableErr := s.dropSnapshots(ctx, upTo)
+	tableErr := s.dropSnapshots(ctx, slices.Max(append(slices.Clone(kept), upTo)))
 
 	for _, number := range kept {
 		entry, err := s.ledger.Entry(ctx, number)

@@ -42,6 +42,7 @@ func Refill(ctx context.Context, cfg rewrite.Config, choice rewrite.Choice) (Ref
 	}
 
 	r := &refiller{
+		job:         job,
 		source:      cfg.Source,
 		reader:      job.Reader,
 		shipper:     cfg.Shipper,
@@ -71,6 +72,7 @@ func Refill(ctx context.Context, cfg rewrite.Config, choice rewrite.Choice) (Ref
 
 // refiller is one refill at work.
 type refiller struct {
+	job     *rewrite.Job
 	source  rewrite.Source
 	reader  *rewrite.Reader
 	shipper *ship.Shipper
@@ -89,7 +91,7 @@ type refiller struct {
 	leftToPipe map[int64][]ledger.File // by the number of their entry
 }
 
-// run goes round again after a rewrite, which may have retired a file as it was being loaded.
+// run goes round again after a rewrite or a compaction, which may have removed a file as it was being loaded.
 func (r *refiller) run(ctx context.Context, admin *snowflake.Login) (err error) {
 	r.session, err = admin.Connect(ctx)
 	if err != nil {
@@ -104,7 +106,7 @@ func (r *refiller) run(ctx context.Context, admin *snowflake.Login) (err error) 
 		before := r.reader.View.Last()
 		roundErr := r.round(ctx)
 		after, err := r.reader.View.Update(ctx)
-		if err != nil || after.Revision == before.Revision {
+		if err != nil || !after.FilesChangedSince(before) {
 			return errors.Join(roundErr, err)
 		}
 	}
@@ -135,7 +137,8 @@ func (r *refiller) round(ctx context.Context) (err error) {
 	r.result.Waiting = 0
 	r.leftToPipe = map[int64][]ledger.File{}
 
-	var toLoad, toDelete []ledger.File
+	var toLoad []ledger.CommittedFile
+	var toDelete []ledger.File
 	err = r.reader.All(ctx, "comparing", r.choice, func(batch ledger.BatchFiles) error {
 		lacking, isComplete, err := r.compare(ctx, batch)
 		if err != nil {
@@ -169,7 +172,7 @@ func (r *refiller) round(ctx context.Context) (err error) {
 // compare returns a batch's files to load, and whether the tables have all of the batch once those are loaded.
 func (r *refiller) compare(
 	ctx context.Context, batch ledger.BatchFiles,
-) (lacking []ledger.File, isComplete bool, err error) {
+) (lacking []ledger.CommittedFile, isComplete bool, err error) {
 	isComplete = true
 	for _, committed := range batch.Files {
 		file := committed.File
@@ -205,13 +208,16 @@ func (r *refiller) compare(
 			isComplete = false
 			continue
 		}
-		lacking = append(lacking, file)
+		lacking = append(lacking, committed)
 	}
 	return lacking, isComplete, nil
 }
 
 // isLeftToPipe keeps COPY off a file that a pipe may yet load: neither sees what the other does.
 func (r *refiller) isLeftToPipe(ctx context.Context, committed ledger.CommittedFile) (bool, error) {
+	if committed.In != nil {
+		return false, nil // only what has been loaded is merged, and no pipe gets the result
+	}
 	// After a rename, the daemons give the waiting batches to these pipes before they have landed one for them.
 	isRenamed := committed.Writer.Batch.Target != nil && r.shipper.CheckMayLoad(committed.Writer) == nil
 	if r.isOwnTarget || isRenamed {
@@ -277,7 +283,20 @@ func (r *refiller) countKept(ctx context.Context) error {
 	return nil
 }
 
-func (r *refiller) load(ctx context.Context, files []ledger.File) error {
+func (r *refiller) load(ctx context.Context, lacking []ledger.CommittedFile) error {
+	var files []ledger.File
+	var parts []ledger.CommittedFile
+	for _, committed := range lacking {
+		if committed.In == nil {
+			files = append(files, committed.File)
+		} else {
+			parts = append(parts, committed)
+		}
+	}
+	return errors.Join(r.loadFiles(ctx, files), r.loadParts(ctx, parts))
+}
+
+func (r *refiller) loadFiles(ctx context.Context, files []ledger.File) error {
 	done := 0
 	for group, err := range landing.ByTable(r.tables, files) {
 		if err != nil {
@@ -300,12 +319,14 @@ func (r *refiller) load(ctx context.Context, files []ledger.File) error {
 type misfits struct {
 	tables []warehouse.Landing
 	casts  map[warehouse.Name]warehouse.Casts // by table
-	count  int
-	first  error
+	// ofMerged has the columns of each merged file so far, by its key.
+	ofMerged map[string][]warehouse.Column
+	count    int
+	first    error
 }
 
 func newMisfits(ctx context.Context, session *snowflake.Session, tables []warehouse.Landing) (*misfits, error) {
-	m := &misfits{tables: tables, casts: map[warehouse.Name]warehouse.Casts{}}
+	m := &misfits{tables: tables, casts: map[warehouse.Name]warehouse.Casts{}, ofMerged: map[string][]warehouse.Column{}}
 	for _, table := range tables {
 		pipe, err := session.Pipe(ctx, table)
 		if err != nil && !errors.Is(err, snowflake.ErrNoPipe) {
@@ -323,7 +344,7 @@ func (m *misfits) check(ctx context.Context, source rewrite.Source, committed le
 		if _, ok := table.Path(committed.File.Key); !ok {
 			continue
 		}
-		columns, err := landing.StoredColumns(ctx, source.Stores, source.Ledger, table, committed)
+		columns, err := m.columnsOf(ctx, source, table, committed)
 		if err != nil {
 			return false, err
 		}
@@ -342,6 +363,20 @@ func (m *misfits) check(ctx context.Context, source rewrite.Source, committed le
 		return true, nil
 	}
 	return false, nil
+}
+
+func (m *misfits) columnsOf(
+	ctx context.Context, source rewrite.Source, table warehouse.Landing, committed ledger.CommittedFile,
+) ([]warehouse.Column, error) {
+	stored, _ := committed.Stored()
+	if columns, isKnown := m.ofMerged[stored.Key]; isKnown {
+		return columns, nil
+	}
+	columns, err := landing.StoredColumns(ctx, source.Stores, source.Ledger, table, committed)
+	if err == nil && committed.In != nil {
+		m.ofMerged[stored.Key] = columns
+	}
+	return columns, err
 }
 
 func (m *misfits) err() error {

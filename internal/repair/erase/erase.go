@@ -186,7 +186,7 @@ func (e *eraser) remove(ctx context.Context) error {
 		return err
 	}
 	warehouseErr := e.eraseInWarehouse(ctx)
-	if err := errors.Join(warehouseErr, e.deleteOldVersions(ctx), e.search.backlog.check()); err != nil {
+	if err := errors.Join(warehouseErr, e.deleteOldCopies(ctx), e.search.backlog.check()); err != nil {
 		return err
 	}
 	if err := e.writeReceipts(ctx); err != nil {

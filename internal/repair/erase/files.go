@@ -61,6 +61,8 @@ func (e *eraser) forecast(ctx context.Context) error {
 func (e *eraser) rewriteMatches(ctx context.Context) error {
 	plan := e.planner()
 	matched := e.search.matched()
+	e.job.Expects = func(file ledger.CommittedFile) bool { return e.search.matches[file.Writer.Origin()] != nil }
+
 	var blocked error
 	for i, origin := range matched {
 		e.cfg.Source.ShowProgress("erasing", int64(i), int64(len(matched)))
@@ -186,7 +188,7 @@ func (p *batchPlan) redact(row *restore.Row, redactor *erasure.Redactor, what er
 	}
 
 	p.changes.Add(row.Own.File(), row.Identity, restore.Change{Edit: func(c restore.Cells) (map[string][]byte, error) {
-		quarantined, err := quarantinedIn(c)
+		quarantined, err := c.Quarantined()
 		redacted := redactor.RedactQuarantined(quarantined, what)
 		return map[string][]byte{
 			schemas.PayloadColumn:   redacted.Payload,

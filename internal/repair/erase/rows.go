@@ -12,9 +12,9 @@ import (
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/repair/rewrite"
 	"bronzed/internal/sys/bloom"
+	"bronzed/internal/sys/recent"
 	"bronzed/internal/vault"
 	"bronzed/router/erasure"
-	"bronzed/router/originals"
 	"bronzed/schemas"
 )
 
@@ -34,6 +34,8 @@ type rowFinder struct {
 
 	// reading has an element for each batch whose files are being read, which takes a row group's worth of memory.
 	reading chan struct{}
+	// inMerged has what was found in merged files, so that each is searched once for all its parts.
+	inMerged recent.Cache[rowsByFile]
 }
 
 func newRowFinder(source rewrite.Source, cache *rangeCache) *rowFinder {
@@ -49,7 +51,8 @@ func newRowFinder(source rewrite.Source, cache *rangeCache) *rowFinder {
 		Stores:     cache.around(source.Stores),
 		Ledger:     source.Ledger,
 		ScratchDir: source.ScratchDir,
-		Check:      f.checkColumns,
+		Cache:      new(restore.Cache),
+		Check:      func(lane schemas.Lane) error { return restore.CheckTermColumns(source.Contract, lane) },
 	}
 	return f
 }
@@ -61,37 +64,21 @@ type rowVisitor func(*restore.Row, *erasure.Evidence) error
 func (f *rowFinder) eachRow(
 	ctx context.Context, batch ledger.BatchFiles, terms termSet, wanted func(erasure.Name) bool, visit rowVisitor,
 ) error {
-	var candidates []candidate
-	if !f.readsAll {
-		var err error
-		candidates, err = f.consultIndexes(ctx, batch, terms)
-		if err != nil || len(candidates) == 0 {
-			return err
-		}
-	}
-
-	select {
-	case f.reading <- struct{}{}:
-		defer func() { <-f.reading }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-
-	reader := erasure.NewReader(f.contract)
 	var only *restore.Offsets
 	if !f.readsAll {
-		found := map[restore.Identity]bool{}
-		for _, c := range candidates {
-			if err := f.scanFile(ctx, reader, c, terms, found); err != nil {
-				return err
-			}
+		found, err := f.rowsWith(ctx, batch, terms)
+		if err != nil || len(found) == 0 {
+			return err
 		}
-		if len(found) == 0 {
-			return nil
-		}
-		only = restore.OffsetsOf(maps.Keys(found))
+		only = restore.OffsetsOf(slices.Values(found))
 	}
 
+	if err := f.startReading(ctx); err != nil {
+		return err
+	}
+	defer f.stopReading()
+
+	reader := erasure.NewReader(f.contract)
 	for row, err := range f.files.Search(ctx, batch.Files, f.rowColumns, only) {
 		if err != nil {
 			return err
@@ -107,63 +94,101 @@ func (f *rowFinder) eachRow(
 	return nil
 }
 
-// candidate is a file that may have one of the terms.
-type candidate struct {
-	file       ledger.CommittedFile
-	lacksIndex bool
+func (f *rowFinder) startReading(ctx context.Context) error {
+	select {
+	case f.reading <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
-func (f *rowFinder) consultIndexes(ctx context.Context, batch ledger.BatchFiles, terms termSet) ([]candidate, error) {
+func (f *rowFinder) stopReading() { <-f.reading }
+
+// rowsByFile is the rows of a stored file that have one of some terms, by the key of their first file.
+type rowsByFile map[string][]restore.Identity
+
+// rowsWith returns the rows of a batch that have one of the terms.
+func (f *rowFinder) rowsWith(ctx context.Context, batch ledger.BatchFiles, terms termSet) ([]restore.Identity, error) {
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	listed := slices.Collect(maps.Keys(terms))
 
-	var candidates []candidate
+	var rows []restore.Identity
 	for _, committed := range batch.Files {
 		if !erasure.HasTerms(f.contract, committed.File.Lane) {
 			continue
 		}
-		mayHold, err := f.vault.MayHold(ctx, committed.File, f.recipe, listed)
-		// An index only saves work. If the vault is down, the file's own reads will say so.
-		if mayHold || err != nil {
-			candidates = append(candidates, candidate{file: committed, lacksIndex: errors.Is(err, vault.ErrNoIndex)})
+		var found rowsByFile
+		var err error
+		if committed.In == nil {
+			found, err = f.searchStored(ctx, committed, terms)
+		} else {
+			search := func() (rowsByFile, error) { return f.searchStored(ctx, committed.In.Whole(), terms) }
+			found, err = f.inMerged.Get(committed.File.Lane, fmt.Sprint(committed.In.File.Key, terms.hash()), search)
 		}
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, found[committed.File.Key]...)
 	}
-	return candidates, ctx.Err()
+	return rows, ctx.Err()
 }
 
-// scanFile adds to found the rows of a file that have one of the terms.
-func (f *rowFinder) scanFile(
-	ctx context.Context, reader *erasure.Reader, c candidate, terms termSet, found map[restore.Identity]bool,
-) error {
+// searchStored reads a whole stored file's term columns, unless its index rules the terms out.
+func (f *rowFinder) searchStored(ctx context.Context, stored ledger.CommittedFile, terms termSet) (rowsByFile, error) {
+	mayHold, indexErr := f.vault.MayHold(ctx, stored.File, f.recipe, slices.Collect(maps.Keys(terms)))
+	// An index only saves work. If the vault is down, the file's own reads will say so.
+	if !mayHold && indexErr == nil {
+		return rowsByFile{}, nil
+	}
+	if err := f.startReading(ctx); err != nil {
+		return nil, err
+	}
+	defer f.stopReading()
+
 	var index *bloom.Builder
-	if c.lacksIndex && f.writesIndexes {
+	if errors.Is(indexErr, vault.ErrNoIndex) && f.writesIndexes {
 		index = bloom.NewBuilder(f.scratchDir)
 		defer index.Close()
 	}
+	found, err := f.scanFile(ctx, stored, terms, index)
+	if err == nil && index != nil {
+		f.storeIndex(ctx, stored.File, index)
+	}
+	return found, err
+}
 
-	for row, err := range f.files.SearchFile(ctx, c.file, f.termColumns, nil) {
+// scanFile also adds every term to the index, unless that is nil.
+func (f *rowFinder) scanFile(
+	ctx context.Context, stored ledger.CommittedFile, terms termSet, index *bloom.Builder,
+) (rowsByFile, error) {
+	reader := erasure.NewReader(f.contract)
+	columns := func(lane schemas.Lane) []string {
+		return append(restore.TermColumns(f.contract, lane), schemas.SourceFileColumn)
+	}
+
+	found := rowsByFile{}
+	for row, err := range f.files.SearchFile(ctx, stored, columns, nil) {
 		if err != nil {
-			return err
+			return nil, err
 		}
-		err := f.eachTerm(reader, row, func(term uint64) {
-			if terms[term] {
-				found[row.Identity] = true
-			}
+		hasTerm := false
+		err := row.Own.EachTerm(reader, func(term uint64) {
+			hasTerm = hasTerm || terms[term]
 			if index != nil {
 				index.Add(term)
 			}
 		})
 		if err != nil {
-			return fmt.Errorf("offset %d of partition %d, in %s: %w", row.Offset, row.Partition, c.file.File.Key, err)
+			return nil, row.Locate(err)
+		}
+		if hasTerm {
+			firstKey := string(row.Own.Get(schemas.SourceFileColumn))
+			found[firstKey] = append(found[firstKey], row.Identity)
 		}
 	}
-
-	if index != nil {
-		f.storeIndex(ctx, c.file.File, index)
-	}
-	return nil
+	return found, nil
 }
 
 // storeIndex fails in silence, as whoever exports need not have the right to write.
@@ -176,55 +201,9 @@ func (f *rowFinder) storeIndex(ctx context.Context, file ledger.File, index *blo
 	_ = f.vault.WriteIndex(ctx, file, filter)
 }
 
-// eachTerm visits those of one file's row, as the router has listed them.
-func (f *rowFinder) eachTerm(reader *erasure.Reader, row *restore.Row, visit func(uint64)) error {
-	if row.Vault.Exists() {
-		vaulted, err := row.Vault.Originals()
-		if err != nil {
-			return err
-		}
-		mayBeTombstone := len(vaulted.Edits) == 0
-		reader.EachVaultTerm(&vaulted, mayBeTombstone, visit)
-		return nil
-	}
-
-	if row.Own.File().IsQuarantine() {
-		quarantined, err := quarantinedIn(row.Own)
-		if err != nil {
-			return err
-		}
-		reader.EachQuarantinedTerm(&quarantined, visit)
-		return nil
-	}
-
-	for _, field := range reader.Fields() {
-		erasure.EachFieldTerm(row.Own.Text(field.Name), visit)
-	}
-	if rawJSON := row.Own.Get(schemas.RawJSONColumn); rawJSON != nil {
-		reader.EachChangeTerm(rawJSON, visit)
-	}
-	return nil
-}
-
-// termColumns returns those that a row's terms come from.
-func (f *rowFinder) termColumns(lane schemas.Lane) (columns []string) {
-	if lane.Name == schemas.VaultLane || lane.Name == schemas.QuarantineLane {
-		return restore.RecordColumns(f.contract)(lane)
-	}
-	for _, field := range f.contract.Fields {
-		if f.contract.Identifies(&field) {
-			columns = append(columns, field.Name)
-		}
-	}
-	if f.contract.Envelope == schemas.Debezium && f.contract.IDField() != "" { // for the row before the change
-		columns = append(columns, schemas.RawJSONColumn)
-	}
-	return columns
-}
-
 // rowColumns returns those that say whose a row is, and that an export gives out.
 func (f *rowFinder) rowColumns(lane schemas.Lane) []string {
-	columns := f.termColumns(lane)
+	columns := restore.TermColumns(f.contract, lane)
 	for _, name := range []string{
 		schemas.RawJSONColumn, schemas.KafkaTimestampColumn, schemas.KeyColumn, schemas.HeadersColumn,
 	} {
@@ -235,25 +214,9 @@ func (f *rowFinder) rowColumns(lane schemas.Lane) []string {
 	return columns
 }
 
-// checkColumns refuses a file of an older contract, in which the people would go unseen.
-func (f *rowFinder) checkColumns(lane schemas.Lane) error {
-	if lane.Name == schemas.QuarantineLane {
-		return nil
-	}
-	for _, field := range f.contract.Fields {
-		hasContacts := field.IsContact() || field.IsContactList()
-		isNeeded := hasContacts || f.contract.Identifies(&field) && lane.Name != schemas.VaultLane
-		if isNeeded && !lane.Schema.HasField(field.Name) {
-			return fmt.Errorf("its %s file has no column %s, by which the contract knows people; "+
-				"first run `bronzed replay --reroute`", lane.Name, field.Name)
-		}
-	}
-	return nil
-}
-
 func evidenceIn(reader *erasure.Reader, row *restore.Row, wanted func(erasure.Name) bool) (erasure.Evidence, error) {
 	if row.Own.File().IsQuarantine() {
-		quarantined, err := quarantinedIn(row.Own)
+		quarantined, err := row.Own.Quarantined()
 		return reader.ReadQuarantined(&quarantined, wanted), err
 	}
 
@@ -265,15 +228,4 @@ func evidenceIn(reader *erasure.Reader, row *restore.Row, wanted func(erasure.Na
 		&erasure.Row{JSON: row.Own.Get(schemas.RawJSONColumn), Field: row.Own.Text, Vault: vaulted},
 		wanted,
 	)
-}
-
-func quarantinedIn(row restore.Cells) (erasure.Quarantined, error) {
-	headers, err := originals.ParseHeaders(row.Get(schemas.HeadersColumn))
-	return erasure.Quarantined{
-		Payload:    row.Get(schemas.PayloadColumn),
-		CSVHeader:  row.Get(schemas.CSVHeaderColumn),
-		CSVDialect: row.Get(schemas.CSVDialectColumn),
-		Key:        row.Get(schemas.KeyColumn),
-		Headers:    headers,
-	}, err
 }

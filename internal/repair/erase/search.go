@@ -50,6 +50,14 @@ func (t termSet) add(names ...erasure.Name) {
 	}
 }
 
+// hash is the same for equal sets. Terms are hashes themselves, so their sum will do.
+func (t termSet) hash() (sum uint64) {
+	for term := range t {
+		sum += term
+	}
+	return sum
+}
+
 func newSearch(source rewrite.Source, reader *rewrite.Reader, finder *rowFinder, people People) (*search, error) {
 	key := vault.FingerprintOf(source.Contract, source.Routing.TokenKey)
 	if err := key.Check(source.Contract.Name, reader.View.Last()); err != nil {
@@ -90,9 +98,8 @@ func (s *search) list(ctx context.Context) (changed []*ledger.Entry, err error) 
 	}
 
 	add := func(batch ledger.BatchFiles) error {
-		origin := batch.Origin.Digest() // a ledger may have more entries than memory should hold
-		s.origins = append(s.origins, origin)
-		changed = append(changed, origin)
+		s.origins = append(s.origins, batch.Origin)
+		changed = append(changed, batch.Origin)
 		return checkWasSearched(batch)
 	}
 	err = s.reader.Each(ctx, "listing", s.listedUpTo.Number+1, last.Number, rewrite.Choice{}, add)

@@ -103,6 +103,16 @@ func (a *Attempt) prepare(ctx context.Context) (batcher.Origin, error) {
 		}
 	}
 
+	for _, file := range a.Batch.Files {
+		if file.In == nil || a.job.cfg.DryRun || a.job.finished[file.In.Entry] {
+			continue
+		}
+		if err := a.job.cfg.Shipper.FinishCompaction(ctx, file.In); err != nil {
+			return batcher.Origin{}, err
+		}
+		a.job.finished[file.In.Entry] = true
+	}
+
 	stream, topic := a.Batch.Origin.RowStream()
 	return batcher.Origin{
 		Stream:   stream,
@@ -116,7 +126,15 @@ func (a *Attempt) prepare(ctx context.Context) (batcher.Origin, error) {
 func (a *Attempt) replace(
 	ctx context.Context, old []ledger.CommittedFile, batch *batcher.Batch, change ledger.Rewrite,
 ) error {
+	removed, shared := storedFiles(old)
+	if len(shared) > 0 && !a.job.cfg.DryRun {
+		return a.job.splitEach(ctx, shared, func(merged *ledger.Merged) ([][]ledger.CommittedFile, error) {
+			return a.piecesOf(ctx, merged, old)
+		})
+	}
+
 	retired := ledger.Files(old)
+	change.Removed = removed
 	change.Of = a.Batch.Origin.Number
 	change.Retired = retired
 	for _, writer := range a.Batch.Writers {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"bronzed/internal/lake/ledger"
+	"bronzed/schemas"
 )
 
 // Choice narrows the work to some batches. Its zero value is everything.
@@ -22,17 +23,61 @@ type Choice struct {
 
 // Has reports whether a batch is chosen. One without files never is.
 func (c Choice) Has(batch ledger.BatchFiles) bool {
-	opened := batch.Origin.Batch.Opened
-	if opened.Before(c.From) {
-		return false
-	}
-	if !c.Before.IsZero() && !opened.Before(c.Before) {
+	if !c.hasTime(batch.Origin.Batch.Opened) {
 		return false
 	}
 	if len(c.Batches) > 0 && !slices.ContainsFunc(c.Batches, func(b BatchRange) bool { return b.has(batch) }) {
 		return false
 	}
 	return len(batch.Select(c.HasLane)) > 0
+}
+
+func (c Choice) hasTime(opened time.Time) bool {
+	return !opened.Before(c.From) && (c.Before.IsZero() || opened.Before(c.Before))
+}
+
+// hasFile is Has for one file of a batch. It knows a batch's id only from the file's own entry.
+func (c Choice) hasFile(file ledger.CommittedFile) bool {
+	origin := file.Writer.Origin()
+	isNamed := func(b BatchRange) bool { return b.id == file.Writer.ID || b.first <= origin && origin <= b.last }
+	if len(c.Batches) > 0 && !slices.ContainsFunc(c.Batches, isNamed) {
+		return false
+	}
+	return c.hasTime(file.Writer.Batch.Opened) // a rewrite has its origin's
+}
+
+// within narrows a range of entries to those that can be chosen.
+func (c Choice) within(first, last int64) (from, to int64) {
+	if len(c.Batches) == 0 || slices.ContainsFunc(c.Batches, func(b BatchRange) bool { return b.id != "" }) {
+		return first, last
+	}
+	from = math.MaxInt64
+	for _, b := range c.Batches {
+		from = min(from, b.first)
+		to = max(to, b.last)
+	}
+	return max(first, from), min(last, to)
+}
+
+// narrowing returns what lets a walk pass over the blocks of the ledger that have no chosen batch.
+func (c Choice) narrowing() ledger.Narrowing {
+	only := ledger.Narrowing{From: c.From, Before: c.Before}
+	only.Quarantined = slices.Equal(c.Lanes, []string{schemas.QuarantineLane})
+
+	// An id starts with the second in which its batch was opened.
+	var seconds []time.Time
+	for _, b := range c.Batches {
+		second, err := time.Parse(ledger.BatchIDTime, b.id[:min(len(b.id), len(ledger.BatchIDTime))])
+		if err != nil {
+			return only
+		}
+		seconds = append(seconds, second)
+	}
+	if len(seconds) > 0 {
+		only.From = slices.MinFunc(seconds, time.Time.Compare)
+		only.Before = slices.MaxFunc(seconds, time.Time.Compare).Add(time.Second)
+	}
+	return only
 }
 
 // HasLane reports whether a file's lane is chosen.

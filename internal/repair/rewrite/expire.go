@@ -7,10 +7,11 @@ import (
 
 	"bronzed/batcher"
 	"bronzed/internal/lake/ledger"
+	"bronzed/internal/lake/ship"
 )
 
-// maxBatchesPerExpiry keeps an entry to some hundred kilobytes.
-const maxBatchesPerExpiry = 100
+// maxBatchesPerExpiry keeps an entry to a megabyte or two. With fewer, more merged files would be split between entries.
+const maxBatchesPerExpiry = 2000
 
 // Expire deletes the files of the batches that were first ingested before a
 // time, and keeps their rows in the warehouse. It asks confirm first.
@@ -24,10 +25,10 @@ func Expire(ctx context.Context, cfg Config, before time.Time, confirm func(Chan
 		return Changes{}, err
 	}
 
-	var origins []int64
+	var origins []*ledger.Entry
 	planned := newChanges()
 	err = job.Reader.All(ctx, "looking", Choice{Before: before}, func(batch ledger.BatchFiles) error {
-		origins = append(origins, batch.Origin.Number)
+		origins = append(origins, batch.Origin)
 		planned.addBatch(nil, ledger.Files(batch.Files))
 		return nil
 	})
@@ -51,42 +52,50 @@ func Expire(ctx context.Context, cfg Config, before time.Time, confirm func(Chan
 }
 
 // expire retires the files of several batches with one entry.
-func (j *Job) expire(ctx context.Context, origins []int64) error {
+func (j *Job) expire(ctx context.Context, origins []*ledger.Entry) error {
 	snapshot, err := j.Reader.View.Update(ctx)
 	if err != nil {
 		return err
 	}
 
-	var retired [][]ledger.File // by batch
-	for _, number := range origins {
-		origin, err := j.source.Ledger.Entry(ctx, number)
-		if err != nil {
-			return err
-		}
+	var retired [][]ledger.CommittedFile // by batch
+	for _, origin := range origins {
 		// This waits for the receipts: a file that is not loaded yet would be lost.
 		attempt := j.newAttempt(origin, snapshot)
 		if _, err := attempt.prepare(ctx); err != nil {
 			return err
 		}
 		if len(attempt.Batch.Files) > 0 {
-			retired = append(retired, ledger.Files(attempt.Batch.Files))
+			retired = append(retired, attempt.Batch.Files)
 		}
 	}
 	if len(retired) == 0 {
 		return nil
 	}
 
+	all := slices.Concat(retired...)
+	removed, shared := storedFiles(all)
+	if len(shared) > 0 {
+		err := j.splitEach(ctx, shared, func(merged *ledger.Merged) ([][]ledger.CommittedFile, error) {
+			return [][]ledger.CommittedFile{partsIn(merged, all)}, nil
+		})
+		if j.Reader.wasRetired(ctx, snapshot, err) {
+			return ship.ErrOvertaken
+		}
+		return err
+	}
+
 	empty := j.batcher.Open(batcher.Origin{}, time.Now())
 	if err := empty.Seal(batcher.SealRewrite); err != nil {
 		return err
 	}
-	change := &ledger.Rewrite{Cause: ledger.CauseExpire, Retired: slices.Concat(retired...)}
+	change := &ledger.Rewrite{Cause: ledger.CauseExpire, Retired: ledger.Files(all), Removed: removed}
 	if _, err := j.Commit(ctx, empty, snapshot, change); err != nil {
 		return err
 	}
 
 	for _, files := range retired {
-		j.changes.addBatch(nil, files)
+		j.changes.addBatch(nil, ledger.Files(files))
 	}
 	return nil
 }

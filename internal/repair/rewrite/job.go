@@ -56,24 +56,31 @@ type Warehouse struct {
 // Job is one command at work.
 type Job struct {
 	Reader *Reader
+	// Expects, if set, reports whether the job is likely to retire a file of a batch that it has yet to get to.
+	Expects func(ledger.CommittedFile) bool
 
 	cfg     Config
 	source  Source
 	key     vault.Fingerprint
 	batcher *batcher.Batcher
 	changes Changes
+	// finished has the numbers of the compactions that are known to have left pending/.
+	finished map[int64]bool
 
 	erased      vault.Suppressions
 	erasedEpoch int64 // a suppression raises the epoch, so the list holds until that changes
 }
 
 // NewJob reads the ledger, which may be empty.
-func NewJob(ctx context.Context, cfg Config) (*Job, error) {
+func NewJob(ctx context.Context, cfg Config) (*Job, error) { return newJobSince(ctx, cfg, 1) }
+
+// newJobSince returns a job that knows only the files of the entries from first on.
+func newJobSince(ctx context.Context, cfg Config, first int64) (*Job, error) {
 	b, err := batcher.New(cfg.Source.Contract, cfg.Batching)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := newReader(ctx, cfg.Source)
+	reader, err := newReader(ctx, cfg.Source, first)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +92,7 @@ func NewJob(ctx context.Context, cfg Config) (*Job, error) {
 		key:         vault.FingerprintOf(cfg.Source.Contract, cfg.Source.Routing.TokenKey),
 		batcher:     b,
 		changes:     newChanges(),
+		finished:    map[int64]bool{},
 		erasedEpoch: -1,
 	}, nil
 }

@@ -51,7 +51,7 @@ type Reader struct {
 
 // OpenReader reads the ledger, and fails if there is none.
 func OpenReader(ctx context.Context, source Source) (*Reader, error) {
-	reader, err := newReader(ctx, source)
+	reader, err := newReader(ctx, source, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -67,14 +67,19 @@ func OpenReader(ctx context.Context, source Source) (*Reader, error) {
 	return reader, probe.Close()
 }
 
-func newReader(ctx context.Context, source Source) (*Reader, error) {
-	view := ledger.NewView(source.Ledger)
+func newReader(ctx context.Context, source Source, first int64) (*Reader, error) {
+	view := ledger.NewViewSince(source.Ledger, first)
 	if _, err := view.Update(ctx); err != nil {
 		return nil, err
 	}
 	return &Reader{
-		View:   view,
-		Files:  restore.Reader{Stores: source.Stores, Ledger: source.Ledger, ScratchDir: source.ScratchDir},
+		View: view,
+		Files: restore.Reader{
+			Stores:     source.Stores,
+			Ledger:     source.Ledger,
+			ScratchDir: source.ScratchDir,
+			Cache:      new(restore.Cache),
+		},
 		source: source,
 	}, nil
 }
@@ -84,8 +89,9 @@ func newReader(ctx context.Context, source Source) (*Reader, error) {
 func (r *Reader) Each(
 	ctx context.Context, stage string, first, last int64, choice Choice, visit func(ledger.BatchFiles) error,
 ) error {
+	first, last = choice.within(first, last)
 	total := last - first + 1
-	for batch, err := range r.View.Batches(ctx, first, last, ledger.Narrowing{}) {
+	for batch, err := range r.View.Batches(ctx, first, last, choice.narrowing()) {
 		if err != nil {
 			return err
 		}
@@ -127,7 +133,18 @@ func (r *Reader) CheckChoice(ctx context.Context, choice Choice) error {
 		return slices.ContainsFunc(r.source.Contract.Lanes(), func(l schemas.Lane) bool { return l.Name == name })
 	})
 
-	for batch, err := range r.View.Batches(ctx, 1, last, ledger.Narrowing{}) {
+	if len(unseenBatches) == 0 && len(unseenLanes) == 0 {
+		return nil
+	}
+	from, to := int64(1), last
+	var only ledger.Narrowing
+	if len(unseenLanes) == 0 {
+		named := Choice{Batches: unseenBatches}
+		from, to = named.within(1, last)
+		only = named.narrowing()
+	}
+
+	for batch, err := range r.View.Batches(ctx, from, to, only) {
 		if err != nil {
 			return err
 		}
@@ -149,7 +166,7 @@ func (r *Reader) CheckChoice(ctx context.Context, choice Choice) error {
 	return nil
 }
 
-// Read calls read with a batch's present files, and again if another rewrite has retired one meanwhile.
+// Read calls read with a batch's present files, and again if one was retired or moved meanwhile.
 func (r *Reader) Read(ctx context.Context, origin *ledger.Entry, read func(ledger.BatchFiles) error) error {
 	for {
 		snapshot := r.View.Last()
@@ -160,11 +177,13 @@ func (r *Reader) Read(ctx context.Context, origin *ledger.Entry, read func(ledge
 	}
 }
 
-// wasRetired reports whether err is about a file that may be missing only because another rewrite was committed.
+// wasRetired reports whether err is about a file that may be missing only because of a later rewrite or compaction.
 func (r *Reader) wasRetired(ctx context.Context, snapshot *ledger.Entry, err error) bool {
-	if !errors.Is(err, store.ErrNotFound) || retry.IsFinal(err) {
+	if !isMissing(err) {
 		return false
 	}
 	last, err := r.View.Update(ctx)
-	return err == nil && last.Revision > snapshot.Revision
+	return err == nil && last.FilesChangedSince(snapshot)
 }
+
+func isMissing(err error) bool { return errors.Is(err, store.ErrNotFound) && !retry.IsFinal(err) }

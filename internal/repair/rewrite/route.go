@@ -32,6 +32,7 @@ func routeEach(
 		return Changes{}, err
 	}
 
+	job.Expects = choice.hasFile
 	err = job.Run(ctx, func() error {
 		if err := job.RecordKey(ctx); err != nil {
 			return err

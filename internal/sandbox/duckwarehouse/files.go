@@ -27,6 +27,14 @@ func (w Warehouse) publishedFiles(ctx context.Context, source string, tables []t
 	}
 
 	var files []ledger.File
+	for _, merged := range view.Merged() {
+		file, err := w.findMerged(ctx, l, merged, tables)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+
 	for batch, err := range view.Batches(ctx, 1, last.Number, ledger.Narrowing{}) {
 		if err != nil {
 			return nil, err
@@ -34,15 +42,15 @@ func (w Warehouse) publishedFiles(ctx context.Context, source string, tables []t
 
 		// Only the batch's latest entry can still be unpublished. Until it is published, the earlier files count.
 		latest := batch.Writers[len(batch.Writers)-1]
-		published, err := w.isPublished(ctx, l, latest, filesToCheck(batch, tables))
+		published, err := w.isPublished(ctx, l, latest, filesToCheck(unmerged(batch), tables))
 		if err != nil {
 			return nil, err
 		}
 		switch {
 		case published:
-			files = append(files, ledger.Files(batch.Files)...)
+			files = append(files, unmerged(batch)...)
 		case latest != batch.Origin:
-			files = append(files, ledger.Files(view.BatchFiles(batch.Origin, latest.Number-1).Files)...)
+			files = append(files, storedBefore(view, batch, latest)...)
 		default:
 			w.Log.Info("leaving out a batch that is not published yet", "source", source, "entry", latest.Number)
 		}
@@ -50,11 +58,41 @@ func (w Warehouse) publishedFiles(ctx context.Context, source string, tables []t
 	return files, nil
 }
 
-// filesToCheck returns the files whose presence shows that a batch is published.
+// unmerged returns those of a batch's files that are stored under their own names.
+func unmerged(batch ledger.BatchFiles) []ledger.File {
+	isMerged := func(file ledger.CommittedFile) bool { return file.In != nil }
+	return ledger.Files(slices.DeleteFunc(slices.Clone(batch.Files), isMerged))
+}
+
+// storedBefore is unmerged as it was before the batch's latest rewrite, with the merged files that this removes.
+func storedBefore(view *ledger.View, batch ledger.BatchFiles, latest *ledger.Entry) []ledger.File {
+	isNew := func(file ledger.File) bool { return slices.Contains(latest.Added(), file) }
+	files := slices.DeleteFunc(unmerged(batch), isNew)
+	for _, file := range latest.Removed() {
+		if by := view.RetiredBy(file.Key); by == nil || by.Number == latest.Number {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// findMerged returns a merged file under its name in pending/, if it is not published yet.
+func (w Warehouse) findMerged(
+	ctx context.Context, l *ledger.Ledger, merged *ledger.Merged, tables []table,
+) (ledger.File, error) {
+	file := merged.File
+	published, err := w.isPublished(ctx, l, merged.Whole().Writer, filesToCheck([]ledger.File{file}, tables))
+	if !published {
+		file.Key = l.PendingKey(merged.EntryID, file)
+	}
+	return file, err
+}
+
+// filesToCheck returns the files whose presence shows that their entry is published.
 // The vault's are published first, so only its readers need to look there.
-func filesToCheck(batch ledger.BatchFiles, tables []table) []ledger.File {
+func filesToCheck(files []ledger.File, tables []table) []ledger.File {
 	readsVault := slices.ContainsFunc(tables, func(t table) bool { return t.lane.InVault })
-	return ledger.Files(batch.Select(func(f ledger.File) bool { return readsVault || !f.InVault }))
+	return slices.DeleteFunc(files, func(f ledger.File) bool { return f.InVault && !readsVault })
 }
 
 // isPublished returns false for a batch that is still being published, and an error for one that has lost a file.

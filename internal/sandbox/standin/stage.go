@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"bronzed/internal/lake/files/footer"
 	"bronzed/internal/lake/store"
 )
 
@@ -294,11 +295,14 @@ func (st *statement) put() (result, error) {
 	}}, nil
 }
 
+// unknownSize is that of an upload from a stream.
+const unknownSize int64 = -1
+
 // expectUploads returns the folder to copy to. Of the client's files it takes only the sizes.
 func (s *Server) expectUploads(l location, pattern string, overwrite bool) (string, error) {
 	sources, _ := filepath.Glob(pattern) // a bad pattern matches nothing
 	if len(sources) == 0 {
-		return "", &Error{"264006", "22000", fmt.Sprintf("file does not exist: [%s]", pattern)}
+		sources = []string{pattern} // the driver sends a stream under that name, or fails by itself
 	}
 
 	folder, err := os.MkdirTemp(s.scratch, "upload-")
@@ -307,14 +311,14 @@ func (s *Server) expectUploads(l location, pattern string, overwrite bool) (stri
 	}
 
 	for _, source := range sources {
-		info, err := os.Stat(source)
-		if err != nil {
-			return "", err
+		size := unknownSize
+		if info, err := os.Stat(source); err == nil {
+			size = info.Size()
 		}
 
 		file := internalFile{
-			info:  store.Object{Key: path.Join(l.prefix, info.Name()), Size: info.Size(), Modified: s.now},
-			local: filepath.Join(folder, info.Name()),
+			info:  store.Object{Key: path.Join(l.prefix, filepath.Base(source)), Size: size, Modified: s.now},
+			local: filepath.Join(folder, filepath.Base(source)),
 		}
 
 		_, exists := l.stage.stage.files[file.info.Key]
@@ -342,6 +346,11 @@ func (s *Server) settleUploads() {
 	})
 }
 
+func isWholeParquet(local string, size int64) bool {
+	_, err := footer.ReadSchema(size, func() (io.ReadCloser, error) { return os.Open(local) })
+	return err == nil
+}
+
 // stageIfWhole stages a file that the driver has copied in full, and reports whether the upload is over.
 func (s *Server) stageIfWhole(u upload) bool {
 	if u.skipped {
@@ -349,7 +358,13 @@ func (s *Server) stageIfWhole(u upload) bool {
 	}
 
 	info, err := os.Stat(u.file.local)
-	if err != nil || info.Size() != u.file.info.Size {
+	if err != nil {
+		return false
+	}
+	if u.file.info.Size == unknownSize && isWholeParquet(u.file.local, info.Size()) {
+		u.file.info.Size = info.Size()
+	}
+	if info.Size() != u.file.info.Size {
 		return false
 	}
 

@@ -27,11 +27,11 @@ func StoredColumns(
 		return columns, nil
 	}
 
-	file := committed.File
+	file, entryID := committed.Stored()
 	schema, err := footer.ReadSchema(file.Bytes, func() (io.ReadCloser, error) {
 		in := stores.For(file.InVault)
 		// The pending copy is made first and deleted last, so in this order a file is never missed.
-		content, err := in.Read(ctx, l.PendingKey(committed.Writer.ID, file))
+		content, err := in.Read(ctx, l.PendingKey(entryID, file))
 		if errors.Is(err, store.ErrNotFound) {
 			return in.Read(ctx, file.Key)
 		}

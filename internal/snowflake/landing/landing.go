@@ -4,8 +4,10 @@ package landing
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"slices"
 	"strconv"
@@ -110,6 +112,16 @@ func ByTable(tables []warehouse.Landing, files []ledger.File) iter.Seq2[Group, e
 	}
 }
 
+// TableOf returns the table that a file belongs in.
+func TableOf(tables []warehouse.Landing, file ledger.File) (warehouse.Landing, error) {
+	for _, table := range tables {
+		if _, belongs := table.Path(file.Key); belongs {
+			return table, nil
+		}
+	}
+	return warehouse.Landing{}, NoTableError(file)
+}
+
 // NoTableError says what to do about a file whose table has left the contract.
 func NoTableError(file ledger.File) error {
 	if file.InVault {
@@ -156,24 +168,46 @@ func DeleteRows(
 
 // Copy loads files with COPY, in place of any rows that their table has of them, and checks the counts.
 func Copy(ctx context.Context, session *snowflake.Session, stores store.Pair, group Group) error {
-	table := group.Landing
 	if err := stage(ctx, session, stores, group); err != nil {
 		return err
 	}
+	copyErr := copyFrom(ctx, session, group, group.Landing.Stage, group.paths())
+	unstageErr := unstage(ctx, session, group) // after a failure too
+	return errors.Join(copyErr, unstageErr)
+}
+
+// CopyUpload is Copy from one Parquet file that has the rows of all the group's files, and is in no store.
+// It goes through a temporary stage, which Snowflake drops with the session.
+func CopyUpload(ctx context.Context, session *snowflake.Session, group Group, content io.Reader) error {
+	temporary, create, drop := group.Landing.TemporaryStage()
+	if _, err := session.Query(ctx, create); err != nil {
+		return err
+	}
+
+	name := rand.Text() + ".parquet"
+	err := session.PutStream(ctx, content, temporary, name)
+	if err == nil {
+		err = copyFrom(ctx, session, group, temporary, []string{name})
+	}
+	_, dropErr := session.Query(ctx, drop)
+	return errors.Join(err, dropErr)
+}
+
+func copyFrom(ctx context.Context, session *snowflake.Session, group Group, from warehouse.Name, paths []string) error {
+	table := group.Landing
 	pipe, err := session.Pipe(ctx, table)
 	if err != nil {
 		return err
 	}
 
 	// The DELETE mends a partial or doubled load, and its lock makes a second replay wait.
-	copyErr := session.Transact(ctx,
+	err = session.Transact(ctx,
 		table.DeleteRowsOfFiles(group.keys()),
-		table.WithColumnsOf(pipe.Definition).CopyFiles(group.paths()))
+		table.WithColumnsOf(pipe.Definition).CopyFiles(from, paths))
 	if table.InVault {
-		copyErr = snowflake.RedactError(copyErr)
+		err = snowflake.RedactError(err)
 	}
-	unstageErr := unstage(ctx, session, group) // after a failure too
-	if err := errors.Join(copyErr, unstageErr); err != nil {
+	if err != nil {
 		return fmt.Errorf("load %s: %w", table.Table, err)
 	}
 

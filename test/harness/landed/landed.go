@@ -25,6 +25,9 @@ type Lake struct {
 	Ledger  *ledger.Ledger
 	Entries []*ledger.Entry
 	view    *ledger.View
+	// committed has each file that a batch or a rewrite has added, by its key.
+	committed map[string]ledger.CommittedFile
+	cache     readback.Cache
 }
 
 // DiskStores returns the stores in the folders store and vault of dir.
@@ -38,6 +41,7 @@ func DiskStores(dir string) store.Pair {
 // Read reads a source's whole ledger.
 func Read(ctx context.Context, stores store.Pair, source string) (*Lake, error) {
 	lake := &Lake{Stores: stores, Ledger: ledger.New(stores.Main, source)}
+	lake.committed = map[string]ledger.CommittedFile{}
 	lake.view = ledger.NewView(lake.Ledger)
 	last, err := lake.view.Update(ctx)
 	if err != nil {
@@ -48,11 +52,17 @@ func Read(ctx context.Context, stores store.Pair, source string) (*Lake, error) 
 			return nil, err
 		}
 		lake.Entries = append(lake.Entries, entry)
+		if entry.Batch == nil {
+			continue
+		}
+		for _, file := range entry.Batch.Files {
+			lake.committed[file.Key] = lake.view.Locate(file, entry)
+		}
 	}
 	return lake, nil
 }
 
-// Files yields each file that is not retired, with its batch.
+// Files yields each file that is not retired, merged or not, with its batch.
 func (l *Lake) Files() iter.Seq2[*ledger.Batch, ledger.File] {
 	return func(yield func(*ledger.Batch, ledger.File) bool) {
 		for _, entry := range l.Entries {
@@ -84,7 +94,7 @@ func (l *Lake) RowCounts() map[string]int64 {
 func (l *Lake) EachRow(
 	ctx context.Context, file ledger.File, visit func(readback.Row) error, columns ...string,
 ) error {
-	opened, err := readback.Open(ctx, l.Stores, file, os.TempDir())
+	opened, err := l.open(ctx, file)
 	if err != nil {
 		return err
 	}
@@ -98,6 +108,26 @@ func (l *Lake) EachRow(
 		}
 	}
 	return nil
+}
+
+func (l *Lake) open(ctx context.Context, file ledger.File) (*readback.File, error) {
+	if part := l.committed[file.Key]; part.In != nil {
+		return readback.OpenCommitted(ctx, l.Stores, l.Ledger, part, os.TempDir(), &l.cache)
+	}
+	return readback.Open(ctx, l.Stores, file, os.TempDir())
+}
+
+// Stored returns the files that are in the stores: the merged ones, and those that are in none.
+func (l *Lake) Stored() (files []ledger.File) {
+	for _, merged := range l.view.Merged() {
+		files = append(files, merged.File)
+	}
+	for _, file := range l.Files() {
+		if l.committed[file.Key].In == nil {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // CheckOnce checks, from the files alone, that each of a stream's offsets below

@@ -29,7 +29,7 @@ var readersScript string
 // value in every column of every row. The stores must be on disk, and python
 // must have the first two.
 func (l *Lake) CheckReaders(ctx context.Context, python string) error {
-	for _, file := range l.Files() {
+	for _, file := range l.Stored() {
 		if err := l.compareReaders(ctx, python, file); err != nil {
 			return fmt.Errorf("%s: %w", file.Key, err)
 		}

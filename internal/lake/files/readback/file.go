@@ -26,6 +26,11 @@ type File struct {
 	key   string
 	size  int64
 	local *os.File
+
+	// These are set if the file stands for a part of a merged one.
+	merged   *mergedFile
+	part     ledger.File
+	isShared bool
 }
 
 // Open reads a file once, to verify it. One that is not on local disk is kept in
@@ -69,12 +74,12 @@ func verify(file ledger.File, content io.Reader, copyTo io.Writer) error {
 	return nil
 }
 
-// OpenCommitted also finds a file that is committed and not published yet.
-func OpenCommitted(
+// openStored opens the whole stored file that has a committed one's rows.
+func openStored(
 	ctx context.Context, stores store.Pair, l *ledger.Ledger, held ledger.CommittedFile, scratchDir string,
 ) (f *File, err error) {
+	place, _ := held.Stored()
 	err = atEachKey(l, held, func(key string) error {
-		place := held.File
 		place.Key = key
 		f, err = Open(ctx, stores, place, scratchDir)
 		return err
@@ -82,10 +87,11 @@ func OpenCommitted(
 	return f, err
 }
 
-// atEachKey calls try with the keys that a committed file may have, until it is found.
+// atEachKey calls try with the keys that a committed file's rows may be under, until they are found.
 func atEachKey(l *ledger.Ledger, held ledger.CommittedFile, try func(key string) error) (err error) {
+	stored, entryID := held.Stored()
 	// The final name is tried twice, as the file may be published between the first two tries.
-	for _, key := range []string{held.File.Key, l.PendingKey(held.Writer.ID, held.File), held.File.Key} {
+	for _, key := range []string{stored.Key, l.PendingKey(entryID, stored), stored.Key} {
 		err = try(key)
 		if !errors.Is(err, store.ErrNotFound) {
 			break
@@ -94,11 +100,16 @@ func atEachKey(l *ledger.Ledger, held ledger.CommittedFile, try func(key string)
 	return err
 }
 
-// Content returns the verified bytes, for another reader.
+// Content returns the verified bytes of the whole stored file, for another reader.
 func (f *File) Content() *io.SectionReader { return io.NewSectionReader(f.local, 0, f.size) }
 
 // Close frees the file.
-func (f *File) Close() error { return f.local.Close() }
+func (f *File) Close() error {
+	if f.isShared {
+		return nil
+	}
+	return f.local.Close()
+}
 
 // cursor is the library's idea of a file. It opens one for each column.
 type cursor struct {

@@ -45,38 +45,71 @@ const rowsAtOnce = 512
 // Rows yields the named columns of each row, or all columns if none is named.
 // It holds one row group of them in memory, compressed.
 func (f *File) Rows(names ...string) iter.Seq2[Row, error] {
+	if f.merged != nil {
+		return f.merged.partRows(f.part, names)
+	}
 	return func(yield func(Row, error) bool) {
-		d := decoder{file: f}
-		if err := d.guard(func() error { return d.open(names) }); err != nil {
+		d := decoder{file: f, names: names}
+		if err := d.guard(func() error { return d.open(0) }); err != nil {
 			yield(Row{}, err)
 			return
 		}
-		row := Row{Values: make([]any, len(d.columns))}
-		for _, c := range d.columns {
-			row.Names = append(row.Names, c.name)
-		}
-		for left := d.reader.GetNumRows(); left > 0; left -= rowsAtOnce {
-			n := int(min(left, rowsAtOnce))
-			if err := d.guard(func() error { return d.read(n) }); err != nil {
-				yield(Row{}, err)
-				return
-			}
-			for i := range n {
-				for j, c := range d.columns {
-					row.Values[j] = c.values[i]
-				}
-				if !yield(row, nil) {
-					return
-				}
-			}
-		}
+		d.yieldRows(d.reader.GetNumRows(), yield)
 	}
 }
 
+// decoder goes forward through a file.
 type decoder struct {
-	file    *File
-	reader  *reader.ParquetReader
-	columns []*column
+	file  *File
+	names []string // of the chosen columns, or none for all
+
+	reader      *reader.ParquetReader
+	columns     []*column
+	groupStarts []int64
+	next        int64 // the row that it has reached
+}
+
+// yieldRows yields the next rows, and reports whether it got through them all.
+func (d *decoder) yieldRows(count int64, yield func(Row, error) bool) bool {
+	row := Row{Values: make([]any, len(d.columns))}
+	for _, c := range d.columns {
+		row.Names = append(row.Names, c.name)
+	}
+	for left := count; left > 0; left -= rowsAtOnce {
+		n := int(min(left, rowsAtOnce))
+		if err := d.guard(func() error { return d.read(n) }); err != nil {
+			yield(Row{}, err)
+			return false
+		}
+		for i := range n {
+			for j, c := range d.columns {
+				row.Values[j] = c.values[i]
+			}
+			if !yield(row, nil) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// groupStart returns the first row of the row group that has a given one.
+func (d *decoder) groupStart(row int64) int64 {
+	after, _ := slices.BinarySearch(d.groupStarts, row+1)
+	return d.groupStarts[after-1]
+}
+
+func (d *decoder) skipTo(row int64) error {
+	for d.next < row {
+		rows := min(row-d.next, rowsAtOnce)
+		for _, c := range d.columns {
+			if _, _, _, err := d.reader.ReadColumnByPath(c.path, rows); err != nil {
+				return fmt.Errorf("column %s does not decode", c.name)
+			}
+		}
+		d.next += rows
+	}
+	return nil
 }
 
 type column struct {
@@ -99,11 +132,26 @@ func (d *decoder) guard(step func() error) (err error) {
 	return step()
 }
 
-func (d *decoder) open(names []string) (err error) {
+// open starts at the row group that has a given row.
+func (d *decoder) open(row int64) (err error) {
 	d.reader, err = reader.NewParquetColumnReader(cursor{d.file.Content()}, 1)
 	if err != nil {
 		return errors.New("its footer does not decode")
 	}
+
+	var start int64
+	for _, group := range d.reader.Footer.RowGroups {
+		d.groupStarts = append(d.groupStarts, start)
+		start += group.NumRows
+	}
+	if row > 0 {
+		d.next = d.groupStart(row)
+		d.reader.Footer.RowGroups = d.reader.Footer.RowGroups[slices.Index(d.groupStarts, d.next):]
+	}
+	return d.chooseColumns()
+}
+
+func (d *decoder) chooseColumns() error {
 	schema := d.reader.SchemaHandler
 	for _, internal := range schema.ValueColumns {
 		path := common.StrToPath(schema.InPathToExPath[internal])
@@ -114,12 +162,12 @@ func (d *decoder) open(names []string) (err error) {
 			element: schema.SchemaElements[schema.MapIndex[internal]],
 		})
 	}
-	if len(names) == 0 {
+	if len(d.names) == 0 {
 		return nil
 	}
 	all := d.columns
 	d.columns = nil
-	for _, name := range names {
+	for _, name := range d.names {
 		i := slices.IndexFunc(all, func(c *column) bool { return c.name == name })
 		if i < 0 {
 			return fmt.Errorf("it has no column %s", name)
@@ -130,6 +178,7 @@ func (d *decoder) open(names []string) (err error) {
 }
 
 func (d *decoder) read(rows int) error {
+	d.next += int64(rows)
 	for _, c := range d.columns {
 		values, repeated, defined, err := d.reader.ReadColumnByPath(c.path, int64(rows))
 		c.values = c.values[:0]

@@ -87,6 +87,14 @@ func (c *cell) int() int64 { return c.column.numbers[c.values.start] }
 
 func (c *cell) hasBytes() bool { return len(c.column.ends) > 0 }
 
+// text is for a column of text that is never NULL.
+func (c *cell) text() []byte {
+	if c.isNull() || !c.hasBytes() {
+		return nil // the file is damaged
+	}
+	return c.bytesAt(c.values.start)
+}
+
 func (c *cell) bytesAt(value int) []byte {
 	start := 0
 	if value > 0 {

@@ -40,12 +40,8 @@ func (f *File) Copy(
 ) iter.Seq2[*schemas.Block, error] {
 	return func(yield func(*schemas.Block, error) bool) {
 		identityAt := f.indices(identityColumns)[0]
-		columns := make([]int, f.Lane.BlockColumns)
-		for i := range columns {
-			columns[i] = i
-		}
 		block := new(schemas.Block)
-		err := f.eachRow(ctx, columns, nil, func(cells []cell) error {
+		err := f.eachRow(ctx, firstIndices(f.Lane.BlockColumns), nil, func(cells []cell) error {
 			change := changes[identityIn(cells[identityAt:])]
 			if change.Drop {
 				return nil

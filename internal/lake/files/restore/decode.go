@@ -16,29 +16,47 @@ import (
 // If only is set, it passes over the row groups that hold none of those records.
 func (f *File) eachRow(ctx context.Context, columns []int, only *Offsets, visit func([]cell) error) error {
 	stored := make([]column, len(columns))
-	for g := range f.parquet.NumRowGroups() {
-		if err := ctx.Err(); err != nil {
-			return err
+	var start, end int64 // the row group's rows
+	for g, group := range f.parquet.MetaData().RowGroups {
+		start = end
+		end += group.NumRows
+
+		err := ctx.Err()
+		switch {
+		case err != nil:
+		case f.part == nil || f.part.start <= start && end <= f.part.end:
+			err = f.eachRowIfWanted(g, columns, stored, only, visit)
+		case f.part.start < end && start < f.part.end:
+			err = f.eachRowOfPart(g, start, columns, stored, visit)
 		}
-		isWanted, err := f.groupHolds(g, only)
 		if err != nil {
-			return err
-		}
-		if !isWanted {
-			continue
-		}
-		if err := f.eachRowOfGroup(g, columns, stored, visit); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// eachRowOfGroup decodes the columns into stored, whose memory serves one row group after another.
+func (f *File) eachRowIfWanted(g int, columns []int, stored []column, only *Offsets, visit func([]cell) error) error {
+	isWanted, err := f.groupHolds(g, only)
+	if err != nil || !isWanted {
+		return err
+	}
+	return f.eachRowOfGroup(g, columns, stored, visit)
+}
+
 func (f *File) eachRowOfGroup(g int, columns []int, stored []column, visit func([]cell) error) error {
-	cells := make([]cell, len(columns))
-	var rows int64
-	err := f.guard(func() error {
+	cells, rows, err := f.readGroup(g, columns, stored)
+	if err != nil {
+		return err
+	}
+	return visitRows(cells, rows, visit)
+}
+
+// readGroup decodes the columns into stored, whose memory serves one row group after another.
+// It returns a cell before the first row of each.
+func (f *File) readGroup(g int, columns []int, stored []column) (cells []cell, rows int64, err error) {
+	cells = make([]cell, len(columns))
+	err = f.guard(func() error {
 		group := f.parquet.RowGroup(g)
 		rows = group.NumRows()
 		if err := f.prefetch(group, columns); err != nil {
@@ -56,10 +74,10 @@ func (f *File) eachRowOfGroup(g int, columns []int, stored []column, visit func(
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
+	return cells, rows, err
+}
 
+func visitRows(cells []cell, rows int64, visit func([]cell) error) error {
 	for range rows {
 		for i := range cells {
 			cells[i].advance()
@@ -71,9 +89,9 @@ func (f *File) eachRowOfGroup(g int, columns []int, stored []column, visit func(
 	return nil
 }
 
-// prefetch gets a row group's chunks of the given columns in few requests, where the file is read in parts.
+// prefetch gets a row group's chunks of the given columns in few requests, where the file is read by ranges.
 func (f *File) prefetch(group *file.RowGroupReader, columns []int) error {
-	if f.parts == nil {
+	if f.ranged == nil {
 		return nil
 	}
 	ranges := make([]readback.Range, len(columns))
@@ -88,7 +106,7 @@ func (f *File) prefetch(group *file.RowGroupReader, columns []int) error {
 		}
 		ranges[i] = readback.Range{Start: start, End: start + chunk.TotalCompressedSize()}
 	}
-	return f.parts.Prefetch(ranges)
+	return f.ranged.Prefetch(ranges)
 }
 
 func readColumn(group *file.RowGroupReader, index int, c *column) error {

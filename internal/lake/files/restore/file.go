@@ -26,13 +26,15 @@ type Reader struct {
 	Ledger *ledger.Ledger
 	// ScratchDir takes what does not fit in memory, in files without a name.
 	ScratchDir string
+	// Cache should be set by whoever reads many batches.
+	Cache *Cache
 	// Check, if set, may refuse a file for its columns.
 	Check func(schemas.Lane) error
 	// UndatedSince, if set, makes Records give records as those of an import without a date at that time.
 	UndatedSince time.Time
 }
 
-// File is a stored file. One from Open has the ledger's checksum.
+// File is a stored file, or a part of one. One from Open has the ledger's checksum.
 type File struct {
 	// Lane has the file's own columns, which may be those of an older contract.
 	Lane schemas.Lane
@@ -41,53 +43,61 @@ type File struct {
 	parquet *file.Reader
 	// The bytes come from one of these two.
 	verified *readback.File
-	parts    *readback.Parts
+	ranged   *readback.Ranged
+	part     *part // nil if it stands for all rows
 }
 
-// Open also finds a file that is committed and not published yet.
+// Open finds a file wherever its rows are: in pending/, under its own name or in a merged file.
 func (r Reader) Open(ctx context.Context, held ledger.CommittedFile) (*File, error) {
-	verified, err := readback.OpenCommitted(ctx, r.Stores, r.Ledger, held, r.ScratchDir)
+	var cache *readback.Cache
+	if r.Cache != nil {
+		cache = &r.Cache.verified
+	}
+	verified, err := readback.OpenCommitted(ctx, r.Stores, r.Ledger, held, r.ScratchDir, cache)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{key: held.File.Key, verified: verified}
-	if err := r.describe(f, verified.Content(), held.File); err != nil {
+	f := &File{verified: verified}
+	if err := r.describe(ctx, f, verified.Content(), held); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
-// openParts fetches only the footer. It is not exported, so that no rewrite can copy rows that were not verified.
-func (r Reader) openParts(ctx context.Context, held ledger.CommittedFile) (*File, error) {
-	parts, err := readback.OpenParts(ctx, r.Stores, r.Ledger, held)
+// openRanged fetches only the footer. It is not exported, so that no rewrite can copy rows that were not verified.
+func (r Reader) openRanged(ctx context.Context, held ledger.CommittedFile) (*File, error) {
+	ranged, err := readback.OpenRanged(ctx, r.Stores, r.Ledger, held)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{key: held.File.Key, parts: parts}
-	if err := r.describe(f, parts.Content(), held.File); err != nil {
+	f := &File{ranged: ranged}
+	if err := r.describe(ctx, f, ranged.Content(), held); err != nil {
 		return nil, err
+	}
+	return f, nil
+}
+
+// describe reads the footer, lets Check refuse the file, and finds its rows.
+func (r Reader) describe(ctx context.Context, f *File, content *io.SectionReader, held ledger.CommittedFile) error {
+	stored, _ := held.Stored()
+	f.key = stored.Key
+	if err := f.guard(func() error { return f.readFooter(content, stored) }); err != nil {
+		return err
+	}
+	if r.Check != nil {
+		if err := r.Check(f.Lane); err != nil {
+			return err
+		}
 	}
 
 	var rows int64
 	for _, group := range f.parquet.MetaData().RowGroups {
 		rows += group.NumRows
 	}
-	if rows != held.File.Rows {
-		return nil, fmt.Errorf("%s is %w: it has %d rows, and the ledger says %d",
-			f.key, readback.ErrDamaged, rows, held.File.Rows)
+	if rows != stored.Rows {
+		return fmt.Errorf("%s is %w: it has %d rows, and the ledger says %d", f.key, readback.ErrDamaged, rows, stored.Rows)
 	}
-	return f, nil
-}
-
-// describe reads the footer, and lets Check refuse the file.
-func (r Reader) describe(f *File, content *io.SectionReader, stored ledger.File) error {
-	if err := f.guard(func() error { return f.readFooter(content, stored) }); err != nil {
-		return err
-	}
-	if r.Check == nil {
-		return nil
-	}
-	return r.Check(f.Lane)
+	return r.findPart(ctx, f, held)
 }
 
 // Close frees the file.
@@ -112,8 +122,8 @@ func (f *File) failure() error {
 	switch {
 	case f.verified != nil:
 		return fmt.Errorf("%s is %w: it has the ledger's checksum, and does not decode", f.key, readback.ErrDamaged)
-	case f.parts.Err() != nil:
-		return f.parts.Err()
+	case f.ranged.Err() != nil:
+		return f.ranged.Err()
 	}
 	return fmt.Errorf("%s is %w: it does not decode", f.key, readback.ErrDamaged)
 }
@@ -147,4 +157,13 @@ func (f *File) indices(names []string) []int {
 		found[i] = slices.IndexFunc(f.Lane.Schema.Fields(), hasName)
 	}
 	return found
+}
+
+// firstIndices returns those of a file's first columns.
+func firstIndices(count int) []int {
+	indices := make([]int, count)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
 }

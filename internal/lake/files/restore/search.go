@@ -24,17 +24,16 @@ import (
 func (r Reader) Search(
 	ctx context.Context, files []ledger.CommittedFile, columns func(schemas.Lane) []string, only *Offsets,
 ) iter.Seq2[*Row, error] {
-	return r.sorted(ctx, files, sorter{open: r.openParts, columns: columns, only: only})
+	return r.sorted(ctx, files, sorter{open: r.openRanged, columns: columns, only: only})
 }
 
 // SearchFile is Search in one file, of any lane. It joins and sorts nothing, and yields rows
-// as it reads them, so an error may follow some. The cells are in Row.Vault if the
-// file is of the vault's lane, and otherwise in Row.Own.
+// as it reads them, so an error may follow some. The cells are in Row.Own.
 func (r Reader) SearchFile(
 	ctx context.Context, held ledger.CommittedFile, columns func(schemas.Lane) []string, only *Offsets,
 ) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
-		f, err := r.openParts(ctx, held)
+		f, err := r.openRanged(ctx, held)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -42,16 +41,12 @@ func (r Reader) SearchFile(
 		defer f.Close()
 
 		var row Row
-		into := &row.Own
-		if held.File.Lane == schemas.VaultLane {
-			into = &row.Vault
-		}
 		from := f.choose(held.File, columns(f.Lane))
 		var encoded []byte
 		err = f.eachChosenRow(ctx, from, only, func(id Identity, cells []cell) error {
 			encoded = appendCells(encoded[:0], cells)
 			row.Identity = id
-			decodeCells(into, from, slices.Clone(encoded)) // values outlive their row
+			decodeCells(&row.Own, from, slices.Clone(encoded)) // values outlive their row
 			if !yield(&row, nil) {
 				return errEnough
 			}

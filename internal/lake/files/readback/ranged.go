@@ -11,22 +11,23 @@ import (
 	"bronzed/internal/lake/store"
 )
 
-// Parts is a committed file of which only the bytes that are asked for are
+// Ranged is a committed file of which only the bytes that are asked for are
 // fetched. Its size is checked, but its checksum cannot be. It is for one goroutine.
-type Parts struct {
+type Ranged struct {
 	ctx    context.Context //nolint:containedctx // io.ReaderAt takes none
 	store  store.Store
 	ledger *ledger.Ledger
 	held   ledger.CommittedFile
+	stored ledger.File
 
-	fetched []part
+	fetched []fetchedRange
 	err     error
 }
 
 // Range is the bytes of a file from Start up to End.
 type Range struct{ Start, End int64 }
 
-type part struct {
+type fetchedRange struct {
 	Range   Range
 	content []byte
 }
@@ -38,26 +39,27 @@ const (
 	maxGapBytes = 256
 )
 
-// OpenParts checks a file's size. Like OpenCommitted it finds one that is not published
+// OpenRanged checks a file's size. Like OpenCommitted it finds one that is not published
 // yet, and it follows one that is published while it is being read.
-func OpenParts(ctx context.Context, stores store.Pair, l *ledger.Ledger, held ledger.CommittedFile) (*Parts, error) {
-	p := &Parts{ctx: ctx, store: stores.For(held.File.InVault), ledger: l, held: held}
-	trailer := Range{Start: max(0, held.File.Bytes-trailerBytes), End: held.File.Bytes}
-	return p, p.Prefetch([]Range{trailer})
+func OpenRanged(ctx context.Context, stores store.Pair, l *ledger.Ledger, held ledger.CommittedFile) (*Ranged, error) {
+	stored, _ := held.Stored()
+	f := &Ranged{ctx: ctx, store: stores.For(stored.InVault), ledger: l, held: held, stored: stored}
+	trailer := Range{Start: max(0, stored.Bytes-trailerBytes), End: stored.Bytes}
+	return f, f.Prefetch([]Range{trailer})
 }
 
-// Content returns the file's bytes. Each read that Prefetch has not provided for is a request.
-func (p *Parts) Content() *io.SectionReader { return io.NewSectionReader(p, 0, p.held.File.Bytes) }
+// Content returns the whole stored file's bytes. Each read that Prefetch has not provided for is a request.
+func (f *Ranged) Content() *io.SectionReader { return io.NewSectionReader(f, 0, f.stored.Bytes) }
 
 // Prefetch holds the given ranges in memory, in place of those that it held. It joins neighbours.
-func (p *Parts) Prefetch(ranges []Range) error {
-	p.fetched = nil
+func (f *Ranged) Prefetch(ranges []Range) error {
+	f.fetched = nil
 	for _, r := range join(ranges) {
-		content, err := p.fetch(r)
+		content, err := f.fetch(r)
 		if err != nil {
 			return err
 		}
-		p.fetched = append(p.fetched, part{Range: r, content: content})
+		f.fetched = append(f.fetched, fetchedRange{Range: r, content: content})
 	}
 	return nil
 }
@@ -77,27 +79,27 @@ func join(ranges []Range) []Range {
 }
 
 // ReadAt implements io.ReaderAt, for a range within the file.
-func (p *Parts) ReadAt(into []byte, offset int64) (int, error) {
+func (f *Ranged) ReadAt(into []byte, offset int64) (int, error) {
 	wanted := Range{Start: offset, End: offset + int64(len(into))}
-	for _, held := range p.fetched {
+	for _, held := range f.fetched {
 		if held.Range.Start <= wanted.Start && wanted.End <= held.Range.End {
 			return copy(into, held.content[offset-held.Range.Start:]), nil
 		}
 	}
-	content, err := p.fetch(wanted)
+	content, err := f.fetch(wanted)
 	return copy(into, content), err
 }
 
 // Err returns why a fetch has failed, if one has. A Parquet library does not pass that on.
-func (p *Parts) Err() error { return p.err }
+func (f *Ranged) Err() error { return f.err }
 
-func (p *Parts) fetch(r Range) ([]byte, error) {
-	file := p.held.File
+func (f *Ranged) fetch(r Range) ([]byte, error) {
+	file := f.stored
 	if r.Start < 0 || r.End <= r.Start || r.End > file.Bytes {
-		return nil, p.fail(fmt.Errorf("%s is %w: its footer points outside it", file.Key, ErrDamaged))
+		return nil, f.fail(fmt.Errorf("%s is %w: its footer points outside it", file.Key, ErrDamaged))
 	}
-	if err := p.ctx.Err(); err != nil {
-		return nil, p.fail(err)
+	if err := f.ctx.Err(); err != nil {
+		return nil, f.fail(err)
 	}
 
 	length := r.End - r.Start
@@ -106,22 +108,22 @@ func (p *Parts) fetch(r Range) ([]byte, error) {
 		asked++ // a byte that comes back shows that the file is too long
 	}
 	var content []byte
-	err := atEachKey(p.ledger, p.held, func(key string) (err error) {
-		content, err = p.store.ReadRange(p.ctx, key, r.Start, asked)
+	err := atEachKey(f.ledger, f.held, func(key string) (err error) {
+		content, err = f.store.ReadRange(f.ctx, key, r.Start, asked)
 		return err
 	})
 	if err != nil {
-		return nil, p.fail(fmt.Errorf("read %s: %w", file.Key, err))
+		return nil, f.fail(fmt.Errorf("read %s: %w", file.Key, err))
 	}
 	if int64(len(content)) != length {
-		return nil, p.fail(
+		return nil, f.fail(
 			fmt.Errorf("%s is %w: its size is not the ledger's %d bytes", file.Key, ErrDamaged, file.Bytes),
 		)
 	}
 	return content, nil
 }
 
-func (p *Parts) fail(err error) error {
-	p.err = err
+func (f *Ranged) fail(err error) error {
+	f.err = err
 	return err
 }
