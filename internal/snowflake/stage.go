@@ -3,13 +3,10 @@ package snowflake
 import (
 	"context"
 	"fmt"
-	"io"
 	"path"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/snowflakedb/gosnowflake"
 
 	"bronzed/internal/lake/store"
 	"bronzed/warehouse"
@@ -41,17 +38,8 @@ func (s *Session) Put(
 		return err
 	}
 
-	return s.put(ctx, local, inStage(stage, path.Dir(stagedPath)+"/"))
-}
-
-// PutStream uploads content to the top of an internal stage, under a name that no local file may have.
-func (s *Session) PutStream(ctx context.Context, content io.Reader, stage warehouse.Name, name string) error {
-	return s.put(gosnowflake.WithFileStream(ctx, content), "/"+name, inStage(stage, ""))
-}
-
-func (s *Session) put(ctx context.Context, local, destination string) error {
 	rows, err := s.Query(ctx, fmt.Sprintf("PUT %s %s AUTO_COMPRESS = FALSE OVERWRITE = FALSE",
-		warehouse.Literal("file://"+local), destination))
+		warehouse.Literal("file://"+local), inStage(stage, path.Dir(stagedPath)+"/")))
 	if err != nil {
 		return err
 	}

@@ -34,10 +34,17 @@ func (w *world) countEvents(lake *landed.Lake) error {
 	for _, lane := range countedLanes {
 		times := map[int]int{}
 		in := w.Stores.For(lane.inVault)
-		for object, err := range in.List(w.T.Context(), lane.folder+w.name()+"/") {
-			if err != nil {
-				return err
+		var objects []store.Object
+		for _, folder := range []string{lane.folder + w.name() + "/", "compacted/" + w.name() + "/" + lane.name + "/"} {
+			for object, err := range in.List(w.T.Context(), folder) {
+				if err != nil {
+					return err
+				}
+				objects = append(objects, object)
 			}
+		}
+
+		for _, object := range objects {
 			content := must.Get(store.ReadAll(w.T.Context(), in, object.Key))
 			file := ledger.File{Key: object.Key, InVault: lane.inVault, Bytes: object.Size,
 				SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}

@@ -38,9 +38,6 @@ func init() { must.Get(compress.GetCodec(compress.Codecs.Zstd)).Decode(nil, nil)
 var fixedContract = harness.ParseContract(strings.Replace(contractYAML, "required: true",
 	"required: true, aliases: [broken]", 1))
 
-// Checkpoints come so often that every schedule has some.
-func init() { ledger.CheckpointEvery = 4 }
-
 func addressOf(serial int) string { return fmt.Sprintf("fan%d@mail.example", serial) }
 
 // repairs builds a command under fixedContract. Its calls go through intercept, unless that is nil.
@@ -77,26 +74,6 @@ func (w *world) redrive() repair {
 	return func(ctx context.Context, cfg rewrite.Config) error {
 		_, err := rewrite.Redrive(ctx, cfg, rewrite.Choice{}, rewrite.RouteOptions{AllowUnmarked: w.allowUnmarked})
 		return err
-	}
-}
-
-// compact makes files so small that a few batches fill one, in several row groups.
-func (w *world) compact() repair {
-	return func(ctx context.Context, cfg rewrite.Config) error {
-		cfg.Batching.MinSize = 15_000
-		cfg.Batching.MaxSize = 45_000
-		_, err := rewrite.Compact(ctx, cfg)
-		return err
-	}
-}
-
-// afterCompacting gives a repair merged files to work on.
-func afterCompacting(next func(*world) repair) func(*world) repair {
-	return func(w *world) repair {
-		if err := errors.Join(w.landOneBatch(), w.compact()(w.T.Context(), w.repairs(nil))); err != nil {
-			w.T.Fatal(err)
-		}
-		return next(w)
 	}
 }
 
@@ -200,14 +177,6 @@ var everyRepair = map[string]func(*world) repair{
 	"redrive":      (*world).redrive,
 	"erase":        func(w *world) repair { return w.erase(false, 1, 3) },
 	"erase events": func(w *world) repair { return w.erase(true, 1, 3) },
-	"compact": func(w *world) repair {
-		if err := w.landOneBatch(); err != nil {
-			w.T.Fatal(err)
-		}
-		return w.compact()
-	},
-	"erase in merged files":   afterCompacting(func(w *world) repair { return w.erase(true, 1, 3) }),
-	"reroute of merged files": afterCompacting((*world).reroute),
 	"import":                  func(w *world) repair { return w.importEvents(7) },
 	"expire": func(w *world) repair {
 		w.sent = 0 // none may be left

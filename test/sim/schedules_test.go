@@ -187,9 +187,9 @@ func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*worl
 		}
 		actors.Wait()
 		time.Sleep(longestLate)
-		err = errors.Join(append(exits, finishRepairs(), w.heal())...)
+		err = errors.Join(append(exits, finishRepairs(), w.healAfterCompactions())...)
 		for _, neighbour := range neighbours {
-			if failure := neighbour.heal(); failure != nil {
+			if failure := neighbour.healAfterCompactions(); failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", neighbour.name(), failure))
 			}
 		}

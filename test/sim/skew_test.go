@@ -5,11 +5,14 @@ package sim
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"iter"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"bronzed/internal/lake/store"
 	"bronzed/test/harness/must"
@@ -34,14 +37,32 @@ func shift(key string, content io.Reader, by time.Duration) (io.Reader, error) {
 	if !strings.HasPrefix(key, "ledger/") {
 		return content, nil
 	}
-	text, err := io.ReadAll(content)
-	if err != nil || bytes.Contains(text, []byte(`"kind":"suppress"`)) {
-		return bytes.NewReader(text), err
+	if strings.HasSuffix(key, ".gz") {
+		return shiftCompressed(content, by)
 	}
+	text, err := io.ReadAll(content)
+	return bytes.NewReader(shiftLines(text, by)), err
+}
+
+func shiftCompressed(content io.Reader, by time.Duration) (io.Reader, error) {
+	text, err := io.ReadAll(must.Get(gzip.NewReader(content)))
+	var shifted bytes.Buffer
+	compressor := must.Get(gzip.NewWriterLevel(&shifted, gzip.StatelessCompression))
+	must.Get(compressor.Write(shiftLines(text, by)))
+	return &shifted, errors.Join(err, compressor.Close())
+}
+
+func shiftLines(text []byte, by time.Duration) (shifted []byte) {
 	const layout = `"time":"` + time.RFC3339Nano + `"`
-	return bytes.NewReader(timeField.ReplaceAllFunc(text, func(field []byte) []byte {
-		return must.Get(time.Parse(layout, string(field))).Add(by).AppendFormat(nil, layout)
-	})), nil
+	for line := range bytes.Lines(text) {
+		if !bytes.Contains(line, []byte(`"kind":"suppress"`)) {
+			line = timeField.ReplaceAllFunc(line, func(field []byte) []byte {
+				return must.Get(time.Parse(layout, string(field))).Add(by).AppendFormat(nil, layout)
+			})
+		}
+		shifted = append(shifted, line...)
+	}
+	return shifted
 }
 
 func (s skewed) Create(ctx context.Context, key string, content io.Reader) error {

@@ -101,7 +101,7 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 	}
 
 	// A crash here leaves files that the next erasure indexes as it reads them.
-	s.writeIndexes(ctx, entry, batch.Files)
+	s.writeIndexes(ctx, batch.Files)
 	if entry.Compaction != nil {
 		err := retry.Forever(ctx, s.log, "finishing a compaction", func() error { return s.writeReceipt(ctx, entry, nil) })
 		return entry, err
@@ -110,11 +110,11 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 	return entry, nil
 }
 
-func (s *Shipper) writeIndexes(ctx context.Context, entry *ledger.Entry, spooled []*batcher.File) {
-	for i, file := range entry.Added() {
-		filter, err := spooled[i].Index()
+func (s *Shipper) writeIndexes(ctx context.Context, spooled []*batcher.File) {
+	for _, file := range spooled {
+		filter, err := file.Index()
 		if filter != nil {
-			err = s.vault.WriteIndex(ctx, file, filter)
+			err = s.vault.WriteIndex(ctx, file.Described(), filter)
 		}
 		if err != nil {
 			s.warnOfIndex(ctx, "a file got no index, so an erasure will have to read it", err)
@@ -137,8 +137,8 @@ func (s *Shipper) stage(ctx context.Context, draft *ledger.Draft, spooled []*bat
 		return err
 	}
 
-	for i, file := range draft.Added() {
-		err := retry.Forever(ctx, s.log, "uploading", func() error { return s.upload(ctx, draft.ID, file, spooled[i]) })
+	for _, file := range spooled {
+		err := retry.Forever(ctx, s.log, "uploading", func() error { return s.upload(ctx, draft.ID, file) })
 		if err != nil {
 			return err
 		}
@@ -146,9 +146,9 @@ func (s *Shipper) stage(ctx context.Context, draft *ledger.Draft, spooled []*bat
 	return nil
 }
 
-func (s *Shipper) upload(ctx context.Context, batchID string, file ledger.File, spooled *batcher.File) error {
-	key := s.ledger.PendingKey(batchID, file)
-	content := spooled.Reader()
+func (s *Shipper) upload(ctx context.Context, batchID string, file *batcher.File) error {
+	key := s.ledger.PendingKey(batchID, file.Described())
+	content := file.Reader()
 	err := s.stores.For(file.InVault).Create(ctx, key, content)
 	if content.Err() != nil {
 		return retry.Final(fmt.Errorf("%w: %w", ErrSpool, content.Err()))
@@ -195,7 +195,7 @@ func (s *Shipper) commit(ctx context.Context, draft *ledger.Draft) (*ledger.Entr
 
 // publishUnlessHeld leaves to AdvanceLoads an entry that the warehouse might load wrongly once it is published.
 func (s *Shipper) publishUnlessHeld(ctx context.Context, entry *ledger.Entry) error {
-	if s.loader.Holds(entry) {
+	if entry.Batch != nil && s.loader.Holds(entry) {
 		// What a reload replaces must never be loaded, so that cannot wait.
 		return s.writeReleasedReceipts(ctx, entry)
 	}

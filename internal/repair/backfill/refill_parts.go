@@ -2,18 +2,21 @@ package backfill
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"iter"
 
 	"bronzed/internal/lake/ledger"
+	"bronzed/internal/lake/store"
 	"bronzed/internal/snowflake/landing"
+	"bronzed/internal/sys/scratch"
 )
 
 // COPY takes whole files, and a table may lack only some parts of a merged one. So those are uploaded by themselves.
 const (
 	maxPartsPerUpload = 1000
-	// The driver holds an upload in memory, more than once.
-	maxBytesPerUpload = 32_000_000
+	maxBytesPerUpload = 250_000_000
 )
 
 // loadParts loads files whose rows are in merged files.
@@ -28,7 +31,7 @@ func (r *refiller) loadParts(ctx context.Context, parts []ledger.CommittedFile) 
 
 		group := landing.Group{Landing: table, Files: ledger.Files(some)}
 		if !r.dryRun {
-			upload := func(content io.Reader) error { return landing.CopyUpload(ctx, r.session, group, content) }
+			upload := func(content io.Reader) error { return r.upload(ctx, group, content) }
 			if err := r.job.Extract(ctx, some, upload); err != nil {
 				return err
 			}
@@ -37,6 +40,22 @@ func (r *refiller) loadParts(ctx context.Context, parts []ledger.CommittedFile) 
 		r.countLoaded(group.Files)
 	}
 	return nil
+}
+
+// upload gives the rows a name in the spool, as PUT needs one, for no longer than it takes to load them.
+func (r *refiller) upload(ctx context.Context, group landing.Group, content io.Reader) (err error) {
+	folder, err := scratch.Folder(r.source.ScratchDir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, folder.Remove()) }()
+
+	const name = "parts/rows.parquet"
+	local := store.NewDisk(folder.Path, true)
+	if err := local.Create(ctx, name, content); err != nil {
+		return fmt.Errorf("write to spool.dir: %w", err)
+	}
+	return landing.CopyUpload(ctx, r.session, group, local, name)
 }
 
 // inUploads yields parts in groups that are each of one merged file, and small enough for one upload.

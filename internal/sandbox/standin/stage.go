@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"bronzed/internal/lake/files/footer"
 	"bronzed/internal/lake/store"
 )
 
@@ -295,14 +294,11 @@ func (st *statement) put() (result, error) {
 	}}, nil
 }
 
-// unknownSize is that of an upload from a stream.
-const unknownSize int64 = -1
-
 // expectUploads returns the folder to copy to. Of the client's files it takes only the sizes.
 func (s *Server) expectUploads(l location, pattern string, overwrite bool) (string, error) {
 	sources, _ := filepath.Glob(pattern) // a bad pattern matches nothing
 	if len(sources) == 0 {
-		sources = []string{pattern} // the driver sends a stream under that name, or fails by itself
+		return "", &Error{"264006", "22000", fmt.Sprintf("file does not exist: [%s]", pattern)}
 	}
 
 	folder, err := os.MkdirTemp(s.scratch, "upload-")
@@ -311,14 +307,14 @@ func (s *Server) expectUploads(l location, pattern string, overwrite bool) (stri
 	}
 
 	for _, source := range sources {
-		size := unknownSize
-		if info, err := os.Stat(source); err == nil {
-			size = info.Size()
+		info, err := os.Stat(source)
+		if err != nil {
+			return "", err
 		}
 
 		file := internalFile{
-			info:  store.Object{Key: path.Join(l.prefix, filepath.Base(source)), Size: size, Modified: s.now},
-			local: filepath.Join(folder, filepath.Base(source)),
+			info:  store.Object{Key: path.Join(l.prefix, info.Name()), Size: info.Size(), Modified: s.now},
+			local: filepath.Join(folder, info.Name()),
 		}
 
 		_, exists := l.stage.stage.files[file.info.Key]
@@ -346,11 +342,6 @@ func (s *Server) settleUploads() {
 	})
 }
 
-func isWholeParquet(local string, size int64) bool {
-	_, err := footer.ReadSchema(size, func() (io.ReadCloser, error) { return os.Open(local) })
-	return err == nil
-}
-
 // stageIfWhole stages a file that the driver has copied in full, and reports whether the upload is over.
 func (s *Server) stageIfWhole(u upload) bool {
 	if u.skipped {
@@ -358,13 +349,7 @@ func (s *Server) stageIfWhole(u upload) bool {
 	}
 
 	info, err := os.Stat(u.file.local)
-	if err != nil {
-		return false
-	}
-	if u.file.info.Size == unknownSize && isWholeParquet(u.file.local, info.Size()) {
-		u.file.info.Size = info.Size()
-	}
-	if info.Size() != u.file.info.Size {
+	if err != nil || info.Size() != u.file.info.Size {
 		return false
 	}
 

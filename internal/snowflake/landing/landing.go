@@ -4,10 +4,8 @@ package landing
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
 	"strconv"
@@ -176,16 +174,15 @@ func Copy(ctx context.Context, session *snowflake.Session, stores store.Pair, gr
 	return errors.Join(copyErr, unstageErr)
 }
 
-// CopyUpload is Copy from one Parquet file that has the rows of all the group's files, and is in no store.
+// CopyUpload is Copy from one local Parquet file that has the rows of all the group's files.
 // It goes through a temporary stage, which Snowflake drops with the session.
-func CopyUpload(ctx context.Context, session *snowflake.Session, group Group, content io.Reader) error {
+func CopyUpload(ctx context.Context, session *snowflake.Session, group Group, from *store.Disk, name string) error {
 	temporary, create, drop := group.Landing.TemporaryStage()
 	if _, err := session.Query(ctx, create); err != nil {
 		return err
 	}
 
-	name := rand.Text() + ".parquet"
-	err := session.PutStream(ctx, content, temporary, name)
+	err := session.Put(ctx, from, name, temporary, name)
 	if err == nil {
 		err = copyFrom(ctx, session, group, temporary, []string{name})
 	}
