@@ -19,7 +19,7 @@ TEST_PACKAGES = ./test/sim ./test/e2e ./test/sql ./...
 # A real broker adds nothing to these, which `make test` runs.
 STAND_IN_TESTS = FromNothing|ApplyIs|FollowsApply|WarehouseGone|ErasedFan|ReplayElsewhere
 
-.PHONY: build install image release demo smoke-snowflake lineage test test-race test-real sim chaos fuzz bench loadtest soak format lint clean
+.PHONY: build install image release demo smoke-snowflake lineage test test-race test-real sim chaos fuzz bench measure loadtest soak format lint clean
 
 build: ## Build both binaries into bin/
 	go build -ldflags '-s -w -X main.stamp=$(VERSION)' -o bin/ ./cmd/bronzed ./cmd/bronzed-sandbox
@@ -69,6 +69,9 @@ fuzz: ## Fuzz the router, the contract loader and the decoders
 
 bench: build ## Measure bronzed beside a reference loop and its peers, on a real Kafka
 	KAFKA_HEAP=3g scripts/with-servers.sh kafka -- go run ./test/bench $(BENCH_FLAGS)
+
+measure: ## Measure how soon a row can be read, and what a ledger's age costs; see docs/compaction.md
+	scripts/with-servers.sh kafka s3 -- go test -tags real -count 1 -timeout 1h -v ./test/measure $(MEASURE_FLAGS)
 
 loadtest: ## Put a daemon under load, through compose if Docker runs; see docs/load-test.md
 	scripts/loadtest.sh $(LOAD_FLAGS)

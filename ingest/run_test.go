@@ -308,6 +308,9 @@ func TestStartingOnALedgerOf100000EntriesTakesAFewDozenReads(t *testing.T) {
 	}
 	var reads atomic.Int64
 	r.Stores = faulty.Intercept(r.Stores, func(_ context.Context, call faulty.Call) error {
+		if strings.Contains(call.Key, "/checkpoints/") {
+			return faulty.ErrInjected // to write the first ones takes every entry, and holds up no start
+		}
 		if strings.HasPrefix(call.Key, "ledger/") {
 			reads.Add(1)
 		}

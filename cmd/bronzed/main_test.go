@@ -174,5 +174,5 @@ func TestHelpOnAnUnknownTopicIsAWrongCall(t *testing.T) {
 
 func TestVersionSaysHowItWasBuilt(t *testing.T) {
 	call(t, "", "version").expect(t, 0, "bronzed devel", "zstd")
-	call(t, "", "version", "--json").expect(t, 0, `"version": "devel"`, `"ledger_format": 2`)
+	call(t, "", "version", "--json").expect(t, 0, `"version": "devel"`, `"ledger_format": 3`)
 }

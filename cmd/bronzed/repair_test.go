@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"bronzed/internal/lake/ledger"
 	"bronzed/test/harness/must"
 )
 
@@ -135,8 +134,8 @@ func TestExpireAsksFirstAndLeavesTheAuditWhole(t *testing.T) {
 	must.Succeed(t, l.harness.Lake().Stores.Main.Create(t.Context(), file.Key, bytes.NewReader(content)))
 	l.try("audit", "").expect(t, 1, "retired_file")
 	l.do("expire --before 2999-01-01")
-	if last := l.harness.Lake().Ledger.Seen(); last.Format != ledger.FormatVersion {
-		t.Errorf("a release that knows no rewrite could read entry %d", last.Number)
+	if last := l.harness.Lake().Ledger.Seen(); last.Format != 2 {
+		t.Errorf("a rewrite has given the ledger format %d", last.Format)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"bronzed/internal/inspect/audit"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/repair/backfill"
 	"bronzed/internal/repair/rewrite"
@@ -73,7 +74,45 @@ func (w *world) healAfterCompactions() error {
 		}
 	}
 	w.Set("compaction.every", 0)
-	return w.heal()
+	if w.Settings["iceberg.catalog"] == "" {
+		return w.heal()
+	}
+
+	// The first run makes the last snapshot. The second finds its grace over, and deletes the kept files.
+	if err := w.catchUp(); err != nil {
+		return err
+	}
+	time.Sleep(time.Minute)
+	if err := w.heal(); err != nil {
+		return err
+	}
+	return w.checkTable()
+}
+
+// checkTable demands an Iceberg table that is up to date, and has exactly the ledger's files.
+func (w *world) checkTable() error {
+	report := must.Get(audit.Run(w.T.Context(), must.Get(w.Setup("audit", nil).Audit(w.T.Context(), false))))
+	if rows := report.Iceberg[0].Rows; rows != report.Rows["main"] {
+		return fmt.Errorf("%w: the Iceberg table has %d rows, and the lake %d", errMiscounted, rows, report.Rows["main"])
+	}
+	return report.Err()
+}
+
+// checkSnapshot demands, at any moment, a table whose files are the ledger's as of one entry, and are stored.
+func (w *world) checkSnapshot() error {
+	if w.Settings["iceberg.catalog"] == "" {
+		return nil
+	}
+	cfg := must.Get(w.Setup("audit", nil).Audit(w.T.Context(), false))
+	cfg.Ends = nil
+	for _, finding := range must.Get(audit.Run(w.T.Context(), cfg)).Findings {
+		// An erasure that was killed may have deleted files before the table could follow.
+		hasErased := cfg.Ledger.Seen().LastSuppression > 0
+		if finding.Code == audit.IcebergDiffers || finding.Code == audit.IcebergUnreadable && !hasErased {
+			return fmt.Errorf("audit: %s", finding)
+		}
+	}
+	return nil
 }
 
 // The faults take turns here, as these commands write much.

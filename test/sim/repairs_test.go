@@ -148,7 +148,7 @@ func (w *world) raceRepairs(storm context.Context, seed int, actors *sync.WaitGr
 				death := time.AfterFunc(d.upTo(20*time.Second), p.Kill)
 				_ = p.Wait()
 				death.Stop()
-				faults[slot] = w.auditBesideLateCopies()
+				faults[slot] = errors.Join(w.auditBesideLateCopies(), w.checkSnapshot())
 				time.Sleep(d.upTo(2 * time.Second))
 			}
 		})

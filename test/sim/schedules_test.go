@@ -117,7 +117,7 @@ func hasNeighbours(seed int) bool { return seed%7 >= 5 }
 
 // runSchedule returns what went wrong, and the daemons' log. With repairs, those race too.
 // Some seeds have files so small that batches are sealed by size, and some have clocks that disagree.
-// In half of them the daemons compact.
+// In half of them the daemons compact, and in three of eight an Iceberg table follows the ledger.
 // In some, two of the three processes land other sources too.
 func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*world)) (log string, err error) {
 	t.Helper()
@@ -129,6 +129,10 @@ func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*worl
 		}
 		if seed%2 == 0 {
 			w.Set("compaction.every", 3*time.Second)
+		}
+		if seed%8 < 3 {
+			w.Set("iceberg.catalog", "store")
+			w.Set("iceberg.grace", 2*time.Second)
 		}
 		if seed%5 < 2 {
 			d := newDice(seed, -3)

@@ -157,6 +157,13 @@ func crash(p *harness.Process) {
 
 // heal runs one healthy daemon to the end of the topic, which it must reach in time.
 func (w *world) heal() error {
+	if err := w.catchUp(); err != nil {
+		return err
+	}
+	return w.check()
+}
+
+func (w *world) catchUp() error {
 	ctx, cancel := context.WithTimeout(w.T.Context(), w.healWithin)
 	defer cancel()
 	cfg := w.daemon(w.Setup("healer", nil))
@@ -164,7 +171,7 @@ func (w *world) heal() error {
 	if err := ingest.Run(ctx, nil, cfg); err != nil {
 		return fmt.Errorf("after healing: %w", err)
 	}
-	return w.check()
+	return nil
 }
 
 // check demands every event once, an empty to-do list, and a clean deep audit.
