@@ -26,6 +26,8 @@ type columnChunk struct {
 	// Texts go into the dictionary until it no longer suits them.
 	dictionary dictionary
 	fellBack   bool
+	// skipsDictionary is set once a dictionary has filled with few repeats, as one of ids does. It lasts for the file.
+	skipsDictionary bool
 
 	// The open page, which has indices or plain values, never both.
 	defined, repeated, indices []int16
@@ -74,6 +76,7 @@ func (c *columnChunk) add(block *schemas.Block, index int) {
 			c.closePage()
 		}
 		c.fellBack = true
+		c.skipsDictionary = c.dictionary.hadFewRepeats()
 	}
 
 	c.defined = append(c.defined, from.defined...)
@@ -227,7 +230,10 @@ func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataB
 	err = pager.Close(hasDictionary, hasDictionary && c.fellBack)
 
 	c.dictionary.reset()
-	c.fellBack = false
+	if c.skipsDictionary {
+		c.dictionary = dictionary{} // to free its memory
+	}
+	c.fellBack = c.skipsDictionary
 	clear(c.pages) // a body may be huge
 	c.pages = c.pages[:0]
 	c.compressed.reset()

@@ -98,3 +98,24 @@ func TestEachRowGroupHasTheBoundsOfItsOwnOffsets(t *testing.T) {
 		t.Errorf("there are only %d row groups", reader.NumRowGroups())
 	}
 }
+
+func TestAColumnOfIDsTriesADictionaryOnlyInItsFirstRowGroup(t *testing.T) {
+	const label = 1
+	labels := make([]string, 40_000)
+	for row := range labels {
+		labels[row] = fmt.Sprint("L", row)
+	}
+	reader := newRig(t, 1e6, 13e6).writeLabels(labels)
+	for g := range reader.NumRowGroups() {
+		chunk := must.Get(reader.MetaData().RowGroup(g).ColumnChunk(label))
+		must.Equal(t, fmt.Sprint("row group ", g, " has a dictionary"), chunk.HasDictionaryPage(), g == 0)
+	}
+	must.Equal(t, "there are several row groups", reader.NumRowGroups() > 2, true)
+
+	table := must.Get(must.Get(pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{},
+		memory.DefaultAllocator)).ReadTable(t.Context()))
+	got := table.Column(label).Data().Chunk(0).(*array.String)
+	for row, want := range labels {
+		must.Equal(t, "the label", got.Value(row), want)
+	}
+}

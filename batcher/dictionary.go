@@ -15,6 +15,7 @@ type dictionary struct {
 	page    []byte  // the texts, as a PLAIN page
 	entries []entry // in the order of page
 	slots   []int16 // open addressing: an entry's number plus one, or 0
+	uses    int     // how many texts it has numbered
 }
 
 type entry struct {
@@ -80,10 +81,17 @@ func (d *dictionary) suits(more *column) bool {
 		len(d.entries)+len(more.values) < math.MaxInt16 && len(d.page)+more.size <= mostBytes
 }
 
+// hadFewRepeats reports whether zstd would have found them at less cost.
+func (d *dictionary) hadFewRepeats() bool {
+	const usefulRepeats = 10
+	return d.uses < usefulRepeats*len(d.entries)
+}
+
 func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
 	if d.slots == nil {
 		d.grow()
 	}
+	d.uses += len(from.values)
 	for _, v := range from.values {
 		dst = append(dst, d.index(from.bytes[v.Start:v.End]))
 	}
