@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -90,8 +91,8 @@ type foundColumns struct {
 type foundColumn struct {
 	field  spec.NestedField
 	latest time.Time // of the rows that have it
-	// withoutID is the key of a file that has it without a field id, or "".
-	withoutID string
+	// file is the key of the first file that was found with it, and fileWithoutID of the first without its id, if any.
+	file, fileWithoutID string
 }
 
 func (f *foundColumns) any() bool { return len(f.inOrder) > 0 }
@@ -106,8 +107,9 @@ func (f *foundColumns) add(file ledger.File, described description) {
 		if opened.After(column.latest) {
 			column.latest = opened
 		}
+		column.file = cmp.Or(column.file, file.Key)
 		if !described.hasIDs {
-			column.withoutID = file.Key
+			column.fileWithoutID = cmp.Or(column.fileWithoutID, file.Key)
 		}
 	}
 }
@@ -136,7 +138,7 @@ func (f *foundColumns) extend(columns []spec.NestedField) ([]spec.NestedField, e
 		field := found.field
 		isPresent, err := hasColumn(columns, field)
 		if err != nil {
-			return nil, err
+			return nil, blame(err, found.file)
 		}
 		if isPresent {
 			continue
@@ -208,7 +210,7 @@ func formerColumns(columns []spec.NestedField) []string {
 }
 
 // nameMapping returns the property by which readers find the columns of files without field ids, if it must change.
-func (f *foundColumns) nameMapping(base *metadata, source string, table ledger.IcebergKeys) (map[string]string, error) {
+func (f *foundColumns) nameMapping(base *metadata, table ledger.IcebergKeys) (map[string]string, error) {
 	var mapping spec.NameMapping
 	if text := base.Properties[nameMappingProperty]; text != "" && base.current().count(totalFilesKey) > 0 {
 		if err := json.Unmarshal([]byte(text), &mapping); err != nil {
@@ -218,7 +220,7 @@ func (f *foundColumns) nameMapping(base *metadata, source string, table ledger.I
 
 	known := len(mapping)
 	for _, found := range f.inOrder {
-		if found.withoutID == "" {
+		if found.fileWithoutID == "" {
 			continue
 		}
 		field := found.field
@@ -226,9 +228,7 @@ func (f *foundColumns) nameMapping(base *metadata, source string, table ledger.I
 		if at < 0 {
 			mapping = append(mapping, mappedField(field))
 		} else if mapping[at].ID() != field.ID {
-			return nil, refusal("files of an early release, such as %s, have no field ids and differ in the type "+
-				"of %s, which Iceberg cannot read; write them anew with `bronzed replay --source %s --reroute`",
-				found.withoutID, field.Name, source)
+			return nil, f.refuseTwoTypes(found, table.Source)
 		}
 	}
 
@@ -239,6 +239,16 @@ func (f *foundColumns) nameMapping(base *metadata, source string, table ledger.I
 	encoded, err := json.Marshal(mapping)
 	changed[nameMappingProperty] = string(encoded)
 	return changed, err
+}
+
+func (f *foundColumns) refuseTwoTypes(found *foundColumn, source string) error {
+	var keys []string
+	for _, namesake := range f.byName[found.field.Name] {
+		keys = append(keys, namesake.fileWithoutID)
+	}
+	return blame(refusal("files of an early release, such as %s, have no field ids and differ in the type of %s, "+
+		"which Iceberg cannot read; write them anew with `bronzed replay --source %s --reroute`",
+		found.fileWithoutID, found.field.Name, source), keys...)
 }
 
 func mappedField(field spec.NestedField) spec.MappedField {

@@ -24,19 +24,14 @@ type description struct {
 	hasIDs   bool // files of early releases have none
 }
 
-type missingFileError struct{ key string }
-
-func (e *missingFileError) Error() string {
-	return e.key + " is missing, and no published entry has removed it; see `bronzed audit`"
-}
-
 // describe reads a file's footer.
 func describe(ctx context.Context, main store.Store, root string, file ledger.File) (description, error) {
 	stored, err := footer.Read(file.Bytes, func(length int64) ([]byte, error) {
 		return main.ReadRange(ctx, file.Key, file.Bytes-length, length)
 	})
 	if errors.Is(err, store.ErrNotFound) {
-		return description{}, &missingFileError{key: file.Key}
+		return description{},
+			fmt.Errorf("%s is missing, and no published entry has removed it; see `bronzed audit`", file.Key)
 	}
 	var schema *arrow.Schema
 	if err == nil {

@@ -62,6 +62,23 @@ func (t *tally) add(file spec.DataFile) {
 	t.bytes += file.FileSizeBytes()
 }
 
+// fileError is a fault of some data files. A later entry that removes one of them may end it.
+type fileError struct {
+	cause error
+	keys  []string
+}
+
+func (e *fileError) Error() string { return e.cause.Error() }
+
+func (e *fileError) Unwrap() error { return e.cause }
+
+func blame(err error, keys ...string) error {
+	if err == nil {
+		return nil
+	}
+	return &fileError{cause: err, keys: keys}
+}
+
 func (t *table) newDraft() *draft {
 	d := &draft{
 		table:    t,
@@ -76,6 +93,19 @@ func (t *table) newDraft() *draft {
 		d.parent = nil
 	}
 	return d
+}
+
+// finish writes the draft, and returns the columns and any new properties that the table needs with it.
+func (d *draft) finish(ctx context.Context) (columns []spec.NestedField, properties map[string]string, err error) {
+	if err := d.write(ctx); err != nil {
+		return nil, nil, err
+	}
+	columns, err = d.tableColumns()
+	if err != nil {
+		return nil, nil, err
+	}
+	properties, err = d.found.nameMapping(d.table.version.metadata, d.table.definition.keys)
+	return columns, properties, err
 }
 
 // write stores the manifests and their list.
@@ -147,7 +177,7 @@ func (d *draft) addWaiting(ctx context.Context) error {
 	described := make([]description, len(files))
 	err := forEach(ctx, files, func(ctx context.Context, i int, file ledger.File) (err error) {
 		described[i], err = describe(ctx, d.table.config.Stores.Main, d.table.root, file)
-		return err
+		return blame(err, file.Key)
 	})
 	if err != nil {
 		return err

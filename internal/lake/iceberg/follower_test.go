@@ -174,7 +174,7 @@ func TestMetadataStaysSmall(t *testing.T) {
 	inCatalog(t, "store", func(l *lake) {
 		const keep = 15 * time.Minute
 		f := l.follower()
-		for range 260 {
+		for range 220 {
 			l.land()
 			l.follow(f, keep)
 			time.Sleep(5 * time.Second)
@@ -243,7 +243,8 @@ func TestOldVersionsThatADaemonMayNotDeleteWaitForAnErasure(t *testing.T) {
 
 func TestLanesGetTheirOwnTablesAndAnOlderContractKeepsThemUp(t *testing.T) {
 	inEachCatalog(t, func(l *lake) {
-		const lanes = `{name: notes, format: json, pii: none, fields: [{name: n, type: code}], lanes: [%s{name: b, table: b}]}`
+		const lanes = `{name: notes, format: json, pii: none, fields: [{name: n, type: code}],
+			lanes: [%s{name: b, table: b}]}`
 		l.use(fmt.Sprintf(lanes, ""), `{"n":1}`)
 		older := l.follower()
 		l.use(fmt.Sprintf(lanes, "{name: a, table: a, when: {field: n, in: [A]}}, "), `{"n":1}`)

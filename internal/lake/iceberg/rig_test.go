@@ -93,7 +93,8 @@ func (l *lake) fork() *lake {
 // use has new files hold some messages, as a contract types them.
 func (l *lake) use(contract string, messages ...string) {
 	l.contract = must.Get(schemas.Parse([]byte(contract)))
-	options := batcher.Options{SpoolDir: l.t.TempDir(), MinSize: 1e6, MaxSize: 2e6, MaxAge: time.Minute}
+	// These sizes give a row group every few hundred rows.
+	options := batcher.Options{SpoolDir: l.t.TempDir(), MinSize: 4e5, MaxSize: 5e5, MaxAge: time.Minute}
 	writer := must.Get(batcher.New(l.contract, options))
 	batch := writer.Open(batcher.Origin{Stream: "s", Topic: "notes"}, time.Now())
 	defer batch.Close()

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -305,27 +306,17 @@ func (t *table) commitSnapshot(ctx context.Context, keep time.Duration) error {
 	}
 	d := t.draft
 
-	err := d.write(ctx)
-	if missing, ok := errors.AsType[*missingFileError](err); ok {
-		return t.restartIfRemoved(ctx, missing)
+	columns, properties, err := d.finish(ctx)
+	if blamed, ok := errors.AsType[*fileError](err); ok {
+		return t.restartIfRemoved(ctx, blamed)
 	}
 	if errors.Is(err, store.ErrNotFound) && d.parent != nil {
-		if err := t.suspectDamage(ctx); err != nil {
-			return err
-		}
+		return cmp.Or(t.suspectDamage(ctx), err)
 	}
 	if err != nil {
 		return err
 	}
 
-	columns, err := d.tableColumns()
-	if err != nil {
-		return err
-	}
-	properties, err := d.found.nameMapping(t.version.metadata, t.config.Ledger.Source(), t.definition.keys)
-	if err != nil {
-		return err
-	}
 	if err := t.setColumns(ctx, columns); err != nil {
 		return err
 	}
@@ -342,19 +333,19 @@ func (t *table) commitSnapshot(ctx context.Context, keep time.Duration) error {
 	return t.commit(ctx, change{snapshot: next, properties: properties, dropped: dropped})
 }
 
-// restartIfRemoved gives the draft up for one that goes further, if a later entry explains a missing file.
-func (t *table) restartIfRemoved(ctx context.Context, missing *missingFileError) error {
+// restartIfRemoved gives the draft up for one that goes further, if a later entry removes a file that it failed on.
+func (t *table) restartIfRemoved(ctx context.Context, fault *fileError) error {
 	if err := t.tail.advance(ctx); err != nil {
 		return err
 	}
-	isMissing := func(file ledger.File) bool { return file.Key == missing.key }
-	removes := func(entry *ledger.Entry) bool { return slices.ContainsFunc(entry.Removed(), isMissing) }
+	isBlamed := func(file ledger.File) bool { return slices.Contains(fault.keys, file.Key) }
+	removes := func(entry *ledger.Entry) bool { return slices.ContainsFunc(entry.Removed(), isBlamed) }
 	remover, err := t.tail.find(ctx, t.draft.last+1, t.tail.published, removes)
 	if err != nil {
 		return err
 	}
 	if remover == nil {
-		return missing
+		return fault
 	}
 	t.draft = nil
 	return errChanged

@@ -54,6 +54,7 @@ func testContract(t *testing.T, newStore func(*testing.T) store.Store) {
 		{"stat and list describe an object", describesObjects},
 		{"a copy outlives its source", copyOutlivesSource},
 		{"a copy may be repeated", copyMayBeRepeated},
+		{"a replace makes an object, and overwrites it", replaceOverwrites},
 		{"a delete frees the name", deleteFreesName},
 		{"deleting versions leaves what is live", deletingVersionsLeavesLive},
 		{"a listing keeps to its folder", listingKeepsToFolder},
@@ -62,6 +63,13 @@ func testContract(t *testing.T, newStore func(*testing.T) store.Store) {
 		{"the proof passes and leaves nothing", proofPasses},
 	} {
 		t.Run(rule.name, func(t *testing.T) { rule.check(t, newStore(t)) })
+	}
+}
+
+func replaceOverwrites(t *testing.T, s store.Store) {
+	for _, content := range []string{"10", "9"} {
+		must.Succeed(t, store.Replace(t.Context(), s, "a/b", []byte(content)))
+		wantContent(t, s, "a/b", []byte(content))
 	}
 }
 
