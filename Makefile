@@ -50,11 +50,13 @@ test: ## Run the tests that need no server
 test-race: ## Run them under the race detector. The binaries are kept, and no result is
 	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -count 1 -o .cache/race/ $(TEST_PACKAGES)
 
-test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS and Azure, Debezium on PostgreSQL, Neo4j, dbt, sqlfluff, Chromium, buildah and the deployment tools
+test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS and Azure, Debezium on PostgreSQL, Neo4j, Spark and pyiceberg, dbt, sqlfluff, Chromium, buildah and the deployment tools
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh kafka s3 gcs azure postgres -- \
 		go test -vet=off $(LINK) -tags real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/lake/store/... ./internal/monitor ./internal/source/registry ./test/e2e ./test/deploy
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh neo4j -- \
 		go test -vet=off $(LINK) -tags real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
+	python=$$(scripts/tool.sh iceberg-readers) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh s3 iceberg glue -- \
+		go test -vet=off $(LINK) -tags real -count 1 ./test/iceberg
 
 sim: ## Run many schedules of the simulation
 	$(GO_TEST) -count 1 -timeout 2h -v -run '^TestSchedules$$|Storm' ./test/sim $(SIM_FLAGS)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The life of a test server, shared by kafka.sh, s3.sh, gcs.sh, azure.sh, neo4j.sh and postgres.sh.
+# The life of a test server, shared by kafka.sh, s3.sh and the other servers' scripts.
 # Each sources this, defines these functions, and calls main:
 #
 #   find_program  sets $program, installing it if need be

@@ -13,6 +13,8 @@ deploy_packages=(docker-compose=5.5.1 kustomize=5.8.1)
 uv_version=0.13.15
 # dbt-core 1.12 downloads from GitHub as it installs.
 dbt_packages=(dbt-core==1.11.16 dbt-duckdb==1.12.0 dbt-snowflake==1.11.6 duckdb==2.0.1 fakesnow==0.12.1 sqlglot==30.22.0)
+iceberg_packages=('pyiceberg[glue]==0.12.0' pyarrow==27.0.0 pyspark==4.1.4 'moto[glue]==5.2.5' flask==3.1.2 flask-cors==6.0.1)
+spark_pom=$root/test/iceberg/spark.pom.xml
 # Only the benchmark needs these two.
 consumer_packages=(confluent-kafka==2.16.2 numpy==2.4.6 pyarrow==27.0.0)
 flink_pom=$root/test/bench/peers/flink.pom.xml
@@ -31,11 +33,15 @@ install_debezium() {
 	fetch_jars "$debezium/pom.xml" "$1" && javac -proc:none -cp "$1/*" -d "$1" "$debezium/Connector.java"
 }
 
-# These come to some 80 packages, which uv installs several times faster than pip.
-install_dbt() {
+# uv_install is pip_install for dozens of packages, which uv installs several times faster.
+uv_install() {
 	pip_install "$1" "uv==$uv_version" &&
-		"$1/bin/uv" pip install --quiet --system-certs --no-cache --python "$1/bin/python" "${dbt_packages[@]}"
+		"$1/bin/uv" pip install --quiet --system-certs --no-cache --python "$1/bin/python" "${@:2}"
 }
+
+install_dbt() { uv_install "$1" "${dbt_packages[@]}"; }
+
+install_iceberg_readers() { uv_install "$1" "${iceberg_packages[@]}" && fetch_jars "$spark_pom" "$1/jars"; }
 
 # conda-forge's build takes seconds to fetch, and our own takes minutes.
 install_golangci() {
@@ -73,6 +79,11 @@ consumer) # a python with confluent-kafka and pyarrow
 	install_once "$home" install_consumer
 	set -- python
 	;;
+iceberg-readers) # a python with pyiceberg, Spark and moto
+	home=$root/.cache/iceberg-readers-$(cat "$spark_pom" - <<<"${iceberg_packages[*]}" | cksum | cut -d' ' -f1)
+	install_once "$home" install_iceberg_readers
+	set -- python
+	;;
 flink) # a class path
 	home=$root/.cache/flink-$(cksum <"$flink_pom" | cut -d' ' -f1)
 	install_once "$home" install_flink
@@ -98,6 +109,6 @@ docker-compose | kustomize)
 	home=$root/.cache/deploy-$(cksum <<<"${deploy_packages[*]}" | cut -d' ' -f1)
 	install_once "$home" install_deploy_tools
 	;;
-*) die "usage: scripts/tool.sh python|ruff|mypy|sqlfluff|dbt|golangci-lint|docker-compose|kustomize|promtool|consumer|flink|debezium" ;;
+*) die "usage: scripts/tool.sh python|ruff|mypy|sqlfluff|dbt|golangci-lint|docker-compose|kustomize|promtool|consumer|flink|debezium|iceberg-readers" ;;
 esac
 echo "$home/bin/$1"

@@ -19,6 +19,8 @@ and exits with the command's status. A missing server is installed into .cache/.
   azure     Azurite          BRONZED_TEST_AZURE, likewise
   neo4j     Neo4j            BRONZED_TEST_NEO4J, the URL of its HTTP API, and NEO4J_URI
   postgres  PostgreSQL       BRONZED_TEST_POSTGRES, its URL, and BRONZED_TEST_PSQL, the path of psql
+  iceberg   a REST catalog   BRONZED_TEST_ICEBERG, its URL
+  glue      moto             AWS_ENDPOINT_URL_GLUE
 
 It also gets dummy credentials, and KAFKA_PORT, KAFKA_DIR, S3_PORT and so on, so
 that `scripts/s3.sh kill` and `scripts/s3.sh restart` act on its own server.
@@ -90,7 +92,7 @@ run() {
 servers=()
 while [[ ${1-} != -- ]]; do
 	case ${1-} in
-	kafka | s3 | gcs | azure | neo4j | postgres) [[ " ${servers[*]-} " == *" $1 "* ]] || servers+=("$1") ;;
+	kafka | s3 | gcs | azure | neo4j | postgres | iceberg | glue) [[ " ${servers[*]-} " == *" $1 "* ]] || servers+=("$1") ;;
 	-h | --help)
 		usage
 		exit
