@@ -178,7 +178,14 @@ func (c *tableComparison) readTable(ctx context.Context) error {
 		c.differs(key, "lacks %s", key)
 	}
 	if files != c.state.Files || rows != c.state.Rows {
-		c.differs("", "has %d rows in %d files, and its summary says %d in %d", rows, files, c.state.Rows, c.state.Files)
+		c.differs(
+			"",
+			"has %d rows in %d files, and its summary says %d in %d",
+			rows,
+			files,
+			c.state.Rows,
+			c.state.Files,
+		)
 	}
 	return nil
 }

@@ -25,9 +25,13 @@ func (e *examiner) examineIceberg(ctx context.Context) error {
 			e.problem("iceberg", e.command("doctor"),
 				"The Iceberg table %s cannot be followed: %s.", state.Table, state.Fault)
 		case state.Lag() > iceberg.LongLag:
-			e.problem("iceberg", e.command("run"),
-				"The Iceberg table %s is %s behind the ledger. If a daemon runs with this iceberg.catalog, its log says why.",
-				state.Table, words.Span(state.Lag()))
+			e.problem(
+				"iceberg",
+				e.command("run"),
+				"The Iceberg table %s is %s behind. If a daemon runs with this iceberg.catalog, its log says why.",
+				state.Table,
+				words.Span(state.Lag()),
+			)
 		}
 		for _, note := range state.Notes {
 			e.note("iceberg", e.command("audit"), "%s", note)

@@ -15,8 +15,24 @@ func Columns() []string { return []string{"LAG", "OLDEST", "LAST BATCH", "PENDIN
 
 // problemKinds has the worst last: those that lose records, after those that keep them from landing.
 var problemKinds = []string{
-	"refused_contract", "iceberg", "erasure", "rewrite", "unloaded", "unpublished", "no_ledger", "unavailable",
-	"broker", "recreated", "not_running", "not_landing", "spool", "stopped", "halted", "bad_contract", "gap", "retention",
+	"refused_contract",
+	"iceberg",
+	"erasure",
+	"rewrite",
+	"unloaded",
+	"unpublished",
+	"no_ledger",
+	"unavailable",
+	"broker",
+	"recreated",
+	"not_running",
+	"not_landing",
+	"spool",
+	"stopped",
+	"halted",
+	"bad_contract",
+	"gap",
+	"retention",
 }
 
 // Summary implements overview.Report. The state is the kind of the worst problem.

@@ -278,7 +278,10 @@ func (c *glueCatalog) endpoint() string {
 		domain += ".cn"
 	}
 	regional := "https://glue." + c.aws.Region + "." + domain
-	return strings.TrimSuffix(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_GLUE"), aws.ToString(c.aws.BaseEndpoint), regional), "/") + "/"
+	return strings.TrimSuffix(
+		cmp.Or(os.Getenv("AWS_ENDPOINT_URL_GLUE"), aws.ToString(c.aws.BaseEndpoint), regional),
+		"/",
+	) + "/"
 }
 
 // isGlueError allows for a namespace before the exception's name.

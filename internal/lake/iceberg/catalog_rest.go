@@ -264,7 +264,12 @@ func (c *restCatalog) bearerToken(ctx context.Context) (string, error) {
 	token, err := client.Token(context.WithValue(ctx, oauth2.HTTPClient, c.client))
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The body may quote the request, and so the secret.
-		return "", fmt.Errorf("%s gave no token, but %s %s", client.TokenURL, refused.Response.Status, refused.ErrorCode)
+		return "", fmt.Errorf(
+			"%s gave no token, but %s %s",
+			client.TokenURL,
+			refused.Response.Status,
+			refused.ErrorCode,
+		)
 	}
 	if err != nil {
 		return "", fmt.Errorf("get a token: %w", err)

@@ -36,7 +36,10 @@ func columnsOf(schema *arrow.Schema) []spec.NestedField {
 			columns[i].Name = partitionColumn
 		}
 		if list, ok := field.Type.(*arrow.ListType); ok && primitiveOf(list.Elem()) != nil {
-			columns[i].Type = &spec.ListType{ElementID: int(schemas.ElementID(field)), Element: primitiveOf(list.Elem())}
+			columns[i].Type = &spec.ListType{
+				ElementID: int(schemas.ElementID(field)),
+				Element:   primitiveOf(list.Elem()),
+			}
 		}
 	}
 	return columns
@@ -224,7 +227,10 @@ func (f *foundColumns) nameMapping(base *metadata, table ledger.IcebergKeys) (ma
 			continue
 		}
 		field := found.field
-		at := slices.IndexFunc(mapping, func(m spec.MappedField) bool { return slices.Contains(m.Names, storedName(field)) })
+		at := slices.IndexFunc(
+			mapping,
+			func(m spec.MappedField) bool { return slices.Contains(m.Names, storedName(field)) },
+		)
 		if at < 0 {
 			mapping = append(mapping, mappedField(field))
 		} else if mapping[at].ID() != field.ID {

@@ -101,7 +101,9 @@ func TestTwoColumnsWithOneIDAreRefused(t *testing.T) {
 // useNoIDs has new files be as an early release wrote them.
 func (l *lake) useNoIDs(columns ...arrow.Field) {
 	var content bytes.Buffer
-	writer := must.Get(pqarrow.NewFileWriter(arrow.NewSchema(columns, nil), &content, nil, pqarrow.DefaultWriterProps()))
+	writer := must.Get(
+		pqarrow.NewFileWriter(arrow.NewSchema(columns, nil), &content, nil, pqarrow.DefaultWriterProps()),
+	)
 	must.Succeed(l.t, writer.Close())
 	l.content = content.Bytes()
 }

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -23,7 +24,9 @@ func (l *lake) checkPromise(included int64) {
 		return
 	}
 	for _, s := range state.table.version.metadata.Snapshots {
-		lacking := must.Get(state.table.tail.find(l.t.Context(), s.entry()+1, included, state.table.definition.isChangedBy))
+		lacking := must.Get(
+			state.table.tail.find(l.t.Context(), s.entry()+1, included, state.table.definition.isChangedBy),
+		)
 		if lacking != nil {
 			l.t.Fatalf("a snapshot lacks entry %d, though all should include %d", lacking.Number, included)
 		}
@@ -132,11 +135,11 @@ func TestAStallAtEachCall(t *testing.T) {
 		running.Go(func() { _, lateErr = stalled.Follow(l.t.Context(), grace) })
 		synctest.Wait()
 
-		l.rewrite(nil, erased) // since the table's last snapshot, this may make no net change
+		l.rewrite(nil, erased)
 		included := l.follow(other, 0)
 		must.Equal(l.t, "included", included, l.last())
 		l.delete(erased)
-		if stallingCall%2 == 0 {
+		for range 2 { // so that the number after the stalled commit's is free again too
 			l.land()
 			l.follow(other, 0)
 		}
@@ -155,6 +158,41 @@ func TestAStallAtEachCall(t *testing.T) {
 		l.checkOnlyTheLatestIsLeft()
 		l.checkHint()
 		return wasReached
+	})
+}
+
+func TestASweepSparesACommitInFlight(t *testing.T) {
+	inEachCatalog(t, func(l *lake) {
+		sweeping := l.follower()
+		l.follow(sweeping, grace)
+		l.land()
+
+		sweeps := 0
+		committing := NewFollower(l.config(func(ctx context.Context, call faulty.Call) error {
+			err := call.Do()
+			if call.Method == "Create" && strings.HasPrefix(call.Key, notes.MetadataFolder()) {
+				must.Succeed(l.t, sweeping.tables[0].sweep(ctx, true))
+				sweeps++
+			}
+			return err
+		}))
+		l.follow(committing, grace)
+		l.checkCaughtUp()
+		if sweeps < 2 {
+			l.t.Errorf("there were %d sweeps", sweeps)
+		}
+	})
+}
+
+// A stalled follower holds a snapshot with a file, which is then removed before any other has added it.
+func TestEntriesThatCancelOutStillGetASnapshot(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		f := l.follower()
+		l.land()
+		l.follow(f, grace)
+		l.rewrite(nil, l.land())
+		l.follow(f, grace)
+		must.Equal(l.t, "the snapshot's entry", l.states()[0].Entry, l.last())
 	})
 }
 

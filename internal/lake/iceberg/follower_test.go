@@ -226,6 +226,7 @@ func TestAnErasureLeavesNothingOfEarlierSnapshots(t *testing.T) {
 func TestOldVersionsThatADaemonMayNotDeleteWaitForAnErasure(t *testing.T) {
 	inCatalog(t, "store", func(l *lake) {
 		l.main.RefusesVersions = store.ErrDenied
+		l.mayWarn = true
 		daemon := l.follower()
 		for range 4 {
 			l.land()
@@ -320,6 +321,7 @@ func TestALostManifestOrTableIsBuiltAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inCatalog(t, "store", func(l *lake) {
+				l.mayWarn = true
 				f := l.follower()
 				for range 2 {
 					l.land()

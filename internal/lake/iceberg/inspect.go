@@ -84,7 +84,7 @@ func (s *State) Refresh(ctx context.Context) error {
 		t.version = nil
 	case err != nil:
 		s.Fault = err.Error()
-		return nil
+		return nil //nolint:nilerr // the state says so
 	default:
 		s.describeVersion()
 	}

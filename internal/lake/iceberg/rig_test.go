@@ -47,6 +47,7 @@ type lake struct {
 
 	content []byte // of new files
 	files   int
+	mayWarn bool
 }
 
 // inEachCatalog runs a test on a simulated clock.
@@ -193,8 +194,18 @@ func (l *lake) config(intercept faulty.Interceptor) Config {
 		Catalog:  l.newCatalog(stores.Main, intercept),
 		Root:     root,
 		Contract: l.contract,
-		Log:      slog.New(slog.DiscardHandler),
+		Log:      slog.New(slog.NewTextHandler(warnings{lake: l}, nil)),
 	}
+}
+
+// warnings fails a test that expects none. A table that is built again could hide what broke it.
+type warnings struct{ lake *lake }
+
+func (w warnings) Write(line []byte) (int, error) {
+	if !w.lake.mayWarn {
+		w.lake.t.Errorf("the follower warns: %s", line)
+	}
+	return len(line), nil
 }
 
 func (l *lake) follower() *Follower { return NewFollower(l.config(nil)) }
