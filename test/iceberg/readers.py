@@ -24,7 +24,7 @@ Row = dict[str, Any]
 
 
 @functools.cache
-def spark() -> Any:
+def spark() -> SparkSession:
     (jar,) = (Path(sys.prefix) / "jars").glob("iceberg-spark-runtime-*.jar")
     scratch = tempfile.mkdtemp(dir=os.getcwd())
     settings = {
@@ -85,7 +85,7 @@ def read_files(request: Request) -> list[Row]:
     return [row for path in request["files"] for row in pyarrow.parquet.ParquetFile(path).read().to_pylist()]
 
 
-def spell(value: Any) -> str:
+def spell(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return value.replace(tzinfo=None).isoformat()
     if isinstance(value, (bytes, bytearray)):
