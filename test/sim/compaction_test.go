@@ -63,6 +63,21 @@ func (w *world) wantStoredFiles(want int) error {
 	return nil
 }
 
+// keepCompactingAndDying kills each command soon after one of its writes, or lets it end.
+func (w *world) keepCompactingAndDying(storm context.Context, d *dice) {
+	for time.Sleep(d.upTo(15 * time.Second)); storm.Err() == nil; time.Sleep(d.upTo(10 * time.Second)) {
+		_ = w.attempt(w.compact(), func(p *harness.Process, call faulty.Call) error {
+			if storm.Err() != nil || call.Writes() && d.roll(25) == 0 {
+				defer p.Kill()
+			}
+			if call.Writes() || d.roll(8) == 0 { // it reads so much that it would hardly ever get to a commit
+				return d.storeFault(p, call)
+			}
+			return call.Do()
+		}).Wait()
+	}
+}
+
 // healAfterCompactions is heal, without the hour for which the draft of a dead daemon's compaction would wait.
 func (w *world) healAfterCompactions() error {
 	ctx := w.T.Context()

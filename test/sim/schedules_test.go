@@ -117,7 +117,8 @@ func hasNeighbours(seed int) bool { return seed%7 >= 5 }
 
 // runSchedule returns what went wrong, and the daemons' log. With repairs, those race too.
 // Some seeds have files so small that batches are sealed by size, and some have clocks that disagree.
-// In half of them the daemons compact, and in three of eight an Iceberg table follows the ledger.
+// In half of them the daemons compact, and in three of four a command does.
+// In three of eight an Iceberg table follows the ledger.
 // In some, two of the three processes land other sources too.
 func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*world)) (log string, err error) {
 	t.Helper()
@@ -177,6 +178,8 @@ func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*worl
 		finishRepairs := func() error { return nil }
 		if withRepairs {
 			finishRepairs = w.raceRepairs(storm, seed, &actors)
+		} else if seed%4 != 3 {
+			actors.Go(func() { w.keepCompactingAndDying(storm, newDice(seed, 10)) })
 		}
 		for d := newDice(seed, -2); storm.Err() == nil; time.Sleep(d.upTo(time.Second)) {
 			w.send(d.roll(partitions))
@@ -208,7 +211,7 @@ func TestSchedules(t *testing.T) {
 		"has moved on without this batch": 0, "gone on without this member": 0, "seal_reason=revoke": 0,
 		"seal_reason=size":            0,
 		"finishing a committed batch": 0, "can never be committed": 0, "cause=reroute": 0, "cause=redrive": 0,
-		"cause=erase": 0, "split=true": 0, "msg=compacted": 0, "finishing a committed compaction": 0,
+		"cause=erase": 0, "split=true": 0, "split=false": 0, "msg=compacted": 0, "finishing a committed compaction": 0,
 		"cause=import": 0, "msg=landed process=1.0 source=beside0": 0,
 	}
 	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {

@@ -75,6 +75,7 @@ func newWorld(t *testing.T) *world {
 	w.network = new(kfake.VirtualNetwork)
 	w.healWithin = 10 * time.Minute
 	w.KafkaOptions = []kgo.Opt{kgo.Dialer(w.network.DialContext)}
+	w.Set("packs", "none") // every process would read their contracts
 	w.Set("kafka.topic", topic)
 	w.Set("kafka.session_timeout", sessionTimeout)
 	w.Set("batch.min_size", minFileBytes)
