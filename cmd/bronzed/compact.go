@@ -60,10 +60,10 @@ func describeCompaction(r *repair, done rewrite.Compacted) string {
 	}
 
 	if done.Small > 0 {
-		text += fmt.Sprintf("Still small until more rows arrive: %s.\n", words.Plural(done.Small, "file", "files"))
+		text += fmt.Sprintf("Still small, with too few others to merge with: %s.\n", words.Plural(done.Small, "file", "files"))
 	}
 	if done.Waiting > 0 {
 		text += fmt.Sprintf("Not loaded yet, and so left as they are: %s.\n", words.Plural(done.Waiting, "file", "files"))
 	}
-	return text
+	return text + r.noteOfKeptFiles(done.FilesMerged)
 }

@@ -76,7 +76,7 @@ func TestCompactionChangesNoValueOfAnyContractVersion(t *testing.T) {
 	shown := l.do("quarantine show").stdout
 
 	l.do("compact --dry-run", "Would merge 18 small files")
-	l.do("compact", "Merged 18 small files", "into 4 files", "Still small until more rows arrive: 4 files")
+	l.do("compact", "Merged 18 small files", "into 4 files", "too few others to merge with: 4 files")
 	l.wantRows(l.storedRows(), before...)
 	must.Equal(t, "quarantine", l.do("quarantine show").stdout, shown)
 	l.do("audit", "6 batches, 4 files")
@@ -169,4 +169,15 @@ func TestTheAuditFindsAMergedFileThatIsDamagedOrMissing(t *testing.T) {
 
 	must.Succeed(t, os.Remove(merged))
 	l.try("audit", "").expect(t, 1, "missing_file", filepath.Base(merged))
+}
+
+func TestACommandWithoutTheIcebergSettingsLeavesTheTablesWhole(t *testing.T) {
+	l := newBaskets(t, 2, 3)
+	l.do("compact --iceberg.catalog store", "The replaced bronze files stay for 1h")
+	l.try("expire --yes --before 2100-01-01", "").expect(t, 1, "has Iceberg tables, which this could break")
+	l.do("audit --iceberg.catalog store", "2 replaced files are kept")
+
+	// An erasure waits for no grace.
+	l.do("erase --yes --email u1@mail.example --iceberg.catalog store")
+	must.Equal(t, "stored rows", len(l.storedRows()), 2*3+3+2)
 }

@@ -139,7 +139,17 @@ func (r *repair) reportChanges(did, would string, c rewrite.Changes, failure err
 		text += fmt.Sprintf("Not loaded yet: %s. A real run waits for those, and reloads any that fail.\n",
 			words.Plural(c.Undecided, "file", "files"))
 	}
-	return r.report(c, text, failure)
+	return r.report(c, text+r.noteOfKeptFiles(c.FilesRetired), failure)
+}
+
+// noteOfKeptFiles tells whoever reads the folders that they have rows twice for a while.
+func (r *repair) noteOfKeptFiles(replaced int) string {
+	settings := r.setup.Settings.Iceberg
+	if replaced == 0 || r.dryRun || settings.Catalog == "" {
+		return ""
+	}
+	return fmt.Sprintf("The replaced bronze files stay for %s, for the readers of the Iceberg table. "+
+		"A daemon or a later repair then deletes them.\n", words.Span(settings.Grace))
 }
 
 // verb starts a sentence of a report: with did, such as "Loaded", or in a dry run with "Would load".

@@ -16,6 +16,7 @@ import (
 
 	"bronzed/internal/inspect/audit"
 	"bronzed/internal/lake/ledger"
+	"bronzed/internal/lake/store"
 	"bronzed/internal/repair/backfill"
 	"bronzed/internal/repair/rewrite"
 	"bronzed/internal/snowflake/loader"
@@ -229,7 +230,7 @@ func TestACompactionVoidsOnlyTheRewritesWhoseFilesItMoves(t *testing.T) {
 		wantDrafts int
 	}{
 		"an import goes on": {func(w *world) repair { return w.importEvents(7) }, 1},
-		// Its first draft is dropped. Then it splits the quarantine's file, and rewrites both batches.
+		// Its first draft is dropped. Then it splits the quarantine's file in two, and rewrites both batches.
 		"a redrive starts again": {(*world).redrive, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -273,5 +274,22 @@ func TestADaemonCompactsButLetsARepairGoFirst(t *testing.T) {
 		time.Sleep(3 * time.Minute)
 		must.Succeed(t, w.wantStoredFiles(3))
 		must.Succeed(t, errors.Join(daemon.TryStop(), w.check()))
+	})
+}
+
+func TestAStalledCompactionLeavesNoIndexOfWhatWasErased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		must.Succeed(t, w.landBatches(2))
+		var lateIndex string
+		p := w.attempt(w.compact(), func(_ *harness.Process, call faulty.Call) error {
+			if call.Method == "Create" && strings.HasPrefix(call.Key, "index/events/vault/") && lateIndex == "" {
+				lateIndex = call.Key
+				must.Succeed(t, w.do(w.erase(false, 1)))
+			}
+			return call.Do()
+		})
+		must.Succeed(t, errors.Join(p.Wait(), w.check()))
+		must.Equal(t, "the index is there", must.Get(store.Exists(t.Context(), w.Stores.Vault, lateIndex)), false)
 	})
 }

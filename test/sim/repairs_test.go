@@ -177,7 +177,7 @@ var everyRepair = map[string]func(*world) repair{
 	"redrive":      (*world).redrive,
 	"erase":        func(w *world) repair { return w.erase(false, 1, 3) },
 	"erase events": func(w *world) repair { return w.erase(true, 1, 3) },
-	"import":                  func(w *world) repair { return w.importEvents(7) },
+	"import":       func(w *world) repair { return w.importEvents(7) },
 	"expire": func(w *world) repair {
 		w.sent = 0 // none may be left
 		return func(ctx context.Context, cfg rewrite.Config) error {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -58,6 +59,8 @@ type auditor struct {
 	openGaps         findings
 	loads            *loads // nil without a Warehouse
 	merged           mergedFiles
+	// isViewBroken is set, by any goroutine, if an entry that may have moved files cannot be read.
+	isViewBroken atomic.Bool
 }
 
 // Run audits a source. Faults are the report's Findings; an error means that the
@@ -174,6 +177,7 @@ func (a *auditor) inspect(ctx context.Context, number int64) (*inspection, error
 			return nil, err
 		}
 		if !rewritten {
+			a.dropRepeats(seen)
 			return seen, nil
 		}
 	}

@@ -112,7 +112,7 @@ func (b *batchReader) readFile(ctx context.Context, file ledger.CommittedFile) e
 	}
 
 	stored, _ := file.Stored()
-	if _, isReported := b.merged.faulty.Load(stored.Key); isReported {
+	if _, isReported := b.merged.damaged.Load(stored.Key); isReported {
 		b.partial = true
 		return nil
 	}
@@ -132,7 +132,9 @@ func (b *batchReader) readFile(ctx context.Context, file ledger.CommittedFile) e
 	writer := file.Writer.Number
 	if file.In != nil {
 		writer = file.In.Entry
-		b.merged.faulty.Store(stored.Key, true)
+	}
+	if file.In != nil && code == DamagedFile {
+		b.merged.damaged.Store(stored.Key, true)
 	}
 	b.seen.found.add(Finding{
 		Code:    code,

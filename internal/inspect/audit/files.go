@@ -31,6 +31,10 @@ func (a *auditor) checkFile(ctx context.Context, seen *inspection, file ledger.C
 			entry.Number,
 			in,
 		)
+		if a.isViewBroken.Load() {
+			finding.Remedy = "An entry is missing or damaged, so its rows may well be in another file. " +
+				"Restore the ledger first, and run `bronzed audit` again."
+		}
 		seen.found.add(finding)
 	case err != nil:
 		return err
@@ -95,6 +99,7 @@ const retirementGrace = 11 * time.Minute
 func (a *auditor) updateView(ctx context.Context) error {
 	_, err := a.view.Update(ctx)
 	if errors.Is(err, store.ErrNotFound) || retry.IsFinal(err) {
+		a.isViewBroken.Store(true)
 		return nil
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"bronzed/internal/lake/files/readback"
@@ -18,8 +19,8 @@ import (
 // mergedFiles is what the audit knows of them.
 type mergedFiles struct {
 	cache readback.Cache
-	// faulty has the keys of those that a part could not be read from. Each is reported once, and not fetched again.
-	faulty sync.Map
+	// damaged has the keys of those that are. Each is reported once, and not fetched again.
+	damaged sync.Map
 	// rowsOfParts counts, by their keys, the rows that the batches so far have in them. Only Run's goroutine uses it.
 	rowsOfParts map[string]int64
 }
@@ -79,6 +80,14 @@ func (a *auditor) decodeMerged(ctx context.Context, merged *ledger.Merged) error
 	return nil
 }
 
+// dropRepeats drops a batch's findings that a merged file is missing, if that file's own entry will say so.
+func (a *auditor) dropRepeats(seen *inspection) {
+	seen.found.list = slices.DeleteFunc(seen.found.list, func(f Finding) bool {
+		isOfMerged := seen.entry.Compaction == nil && a.view.HasMerged(f.Key)
+		return f.Code == MissingFile && isOfMerged && f.Entry <= a.report.LastEntry
+	})
+}
+
 // countParts must be given the entries in order, so that a merged file comes after all its parts.
 // It shows a merged file that has rows of no batch, or whose spans claim a file that it lacks.
 func (a *auditor) countParts(seen *inspection) {
@@ -116,7 +125,7 @@ func (a *auditor) checkCheckpoints(ctx context.Context) error {
 		a.report.found.add(Finding{
 			Code:    WrongCheckpoint,
 			Key:     key,
-			Problem: key + " does not say what the entries do",
+			Problem: key + " is damaged, or does not say what the entries do",
 			Remedy:  "Delete its folder. Checkpoints are only a cache, and a daemon writes them again when it starts.",
 		})
 	}

@@ -161,16 +161,19 @@ type nameReader struct {
 }
 
 // readEntry reads a batch's files until each of its strays has a name. It goes on past a file that it cannot read.
-func (r *nameReader) readEntry(ctx context.Context, number int64) (failure error) {
+func (r *nameReader) readEntry(ctx context.Context, number int64) error {
 	origin, err := r.files.Ledger.Entry(ctx, number)
 	if err != nil {
 		return err
 	}
-	batch := r.view.BatchFiles(origin, r.view.Last().Number)
+	return r.view.Read(ctx, origin, func(batch ledger.BatchFiles) error { return r.readBatch(ctx, batch) })
+}
+
+func (r *nameReader) readBatch(ctx context.Context, batch ledger.BatchFiles) (failure error) {
 	inMain := batch.Select(func(f ledger.File) bool { return !f.InVault })
 	inVault := batch.Select(func(f ledger.File) bool { return f.InVault && f.IsQuarantine() })
 
-	strays := slices.Clone(origin.Batch.Census.Strays)
+	strays := slices.Clone(batch.Origin.Batch.Census.Strays)
 	isDone := func(stray schemas.Stray) bool { return !r.lookup.wants(&stray) || r.names[stray.Hash] != "" }
 	for _, held := range slices.Concat(inMain, inVault) {
 		strays = slices.DeleteFunc(strays, isDone)

@@ -50,15 +50,17 @@ func (s *Survey) ReadValues(ctx context.Context, files restore.Reader) error {
 
 	var rows [][]byte
 	for _, entry := range entries {
-		for batch, err := range view.Batches(ctx, entry, entry, ledger.Narrowing{}) {
-			if err != nil {
-				return err
-			}
+		origin, err := files.Ledger.Entry(ctx, entry)
+		if err != nil {
+			return err
+		}
+		err = view.Read(ctx, origin, func(batch ledger.BatchFiles) error {
 			more, err := s.readBatch(ctx, files, batch, maxSampleBytes/len(entries))
-			if err != nil {
-				return err
-			}
 			rows = append(rows, more...)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
 	s.rows = rows

@@ -101,7 +101,7 @@ func (r Reader) each(ctx context.Context, q Query, yield func(Row, error) bool) 
 		}
 
 		for _, batch := range slices.Backward(batches) {
-			if err := eachInBatch(ctx, files, q, batch, yield); err != nil {
+			if err := eachInBatch(ctx, view, files, q, batch, yield); err != nil {
 				return err
 			}
 		}
@@ -111,10 +111,14 @@ func (r Reader) each(ctx context.Context, q Query, yield func(Row, error) bool) 
 }
 
 func eachInBatch(
-	ctx context.Context, files restore.Reader, q Query, batch ledger.BatchFiles, yield func(Row, error) bool,
+	ctx context.Context,
+	view *ledger.View,
+	files restore.Reader,
+	q Query,
+	batch ledger.BatchFiles,
+	yield func(Row, error) bool,
 ) error {
-	quarantined := batch.Select(ledger.File.IsQuarantine)
-	if len(quarantined) == 0 {
+	if len(batch.Select(ledger.File.IsQuarantine)) == 0 {
 		return nil
 	}
 	origin, err := files.Ledger.Entry(ctx, batch.Origin.Number) // a digest has no ranges
@@ -126,19 +130,23 @@ func eachInBatch(
 		return nil
 	}
 
-	for _, file := range quarantined {
-		withContent := q.Content && (q.RevealPII || !file.File.InVault)
-		for stored, err := range files.Decoded(ctx, file) {
-			if err != nil {
-				return err
+	isShown := map[string]bool{} // by the file's key, as the batch is read again if a file has been moved
+	return view.Read(ctx, origin, func(batch ledger.BatchFiles) error {
+		for _, file := range batch.Select(func(f ledger.File) bool { return f.IsQuarantine() && !isShown[f.Key] }) {
+			withContent := q.Content && (q.RevealPII || !file.File.InVault)
+			for stored, err := range files.Decoded(ctx, file) {
+				if err != nil {
+					return err
+				}
+				row := newRow(origin, stored, withContent)
+				if q.chooses(row) && !yield(row, nil) {
+					return errStopped
+				}
 			}
-			row := newRow(origin, stored, withContent)
-			if q.chooses(row) && !yield(row, nil) {
-				return errStopped
-			}
+			isShown[file.File.Key] = true
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // mayBeIn reports whether, by the ledger alone, a batch could have a row that the query chooses.

@@ -64,7 +64,20 @@ func (c *checkpoint) end() int64 { return int64(len(c.Blocks)) * CheckpointEvery
 var errUnusable = errors.New("the checkpoint cannot be used")
 
 // latestCheckpoint returns the latest usable one up to an entry. If there is none, it covers no block.
+// The caller must not change it.
 func (l *Ledger) latestCheckpoint(ctx context.Context, upTo int64) (*checkpoint, error) {
+	if known := l.checkpoint.Load(); known != nil && known.end() == upTo/CheckpointEvery*CheckpointEvery {
+		return known, nil
+	}
+	found, err := l.findCheckpoint(ctx, upTo)
+	if err == nil {
+		l.checkpoint.Store(found)
+	}
+	return found, err
+}
+
+// findCheckpoint is latestCheckpoint, but always asks the store. The result is the caller's own.
+func (l *Ledger) findCheckpoint(ctx context.Context, upTo int64) (*checkpoint, error) {
 	for blocks := upTo / CheckpointEvery; blocks > 0; {
 		read, err := l.readCheckpoint(ctx, blocks*CheckpointEvery)
 		if !errors.Is(err, errUnusable) {
@@ -165,7 +178,7 @@ func (l *Ledger) WriteCheckpoints(ctx context.Context) error {
 	if l.checkpointed.Load()+CheckpointEvery > last {
 		return nil
 	}
-	latest, err := l.latestCheckpoint(ctx, last)
+	latest, err := l.findCheckpoint(ctx, last)
 	if err != nil {
 		return err
 	}
@@ -226,46 +239,4 @@ func (l *Ledger) createCompressed(ctx context.Context, key string, text []byte) 
 		return fmt.Errorf("create %s: %w", key, err)
 	}
 	return nil
-}
-
-// WrongCheckpoints returns the keys of the checkpoints' objects, from entry first to last, that say other than the entries.
-func (l *Ledger) WrongCheckpoints(ctx context.Context, first, last int64) (keys []string, err error) {
-	if last/CheckpointEvery == (first-1)/CheckpointEvery {
-		return nil, nil
-	}
-	expected, err := l.latestCheckpoint(ctx, first-1)
-	if err != nil {
-		return nil, err
-	}
-	written, err := l.latestCheckpoint(ctx, last)
-	if err != nil {
-		return nil, err
-	}
-
-	for expected.end() < written.end() {
-		block, err := l.extend(ctx, expected)
-		if err != nil {
-			return nil, err
-		}
-		// Both sides are compared as this release would write them, since another may have.
-		stored, err := l.readBlock(ctx, written, int64(len(expected.Blocks)-1))
-		if err != nil && !errors.Is(err, errUnusable) {
-			return nil, err
-		}
-		if err == nil && !bytes.Equal(asJSONLines(stored...), block) {
-			keys = append(keys, l.blockKey(expected.end()))
-		}
-	}
-	if expected.end() == written.end() && !bytes.Equal(asJSONLines(written), asJSONLines(expected)) {
-		keys = append(keys, l.CheckpointKey(written.end()))
-	}
-	return keys, nil
-}
-
-func asJSONLines[T any](values ...T) []byte {
-	var lines bytes.Buffer
-	for _, value := range values {
-		_ = json.NewEncoder(&lines).Encode(value) // they were decoded from JSON
-	}
-	return lines.Bytes()
 }

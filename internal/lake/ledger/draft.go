@@ -38,7 +38,7 @@ func (d *Draft) Removed() []File { return removedFiles(d.Rewrite, d.Compaction) 
 // IsOfTopic reports whether the draft is of a batch that was read from the topic.
 func (d *Draft) IsOfTopic() bool { return d.Rewrite == nil && d.Compaction == nil }
 
-// Follows reports whether the batch may be the next entry after last. For a rewrite, also ask Ledger.HasMoved.
+// Follows reports whether the batch may be the next entry after last. For a rewrite, also ask Ledger.HasRemoved.
 func (d *Draft) Follows(last *Entry) bool {
 	if d.Compaction != nil && last.Compactions != d.Compactions {
 		return false

@@ -23,6 +23,7 @@ type Ledger struct {
 	newest atomic.Pointer[Entry] // the highest entry seen; entries never change, so it is a safe start
 	// checkpointed is the last entry that a checkpoint is known to cover.
 	checkpointed atomic.Int64
+	checkpoint   atomic.Pointer[checkpoint] // the one that was last read
 }
 
 // New returns the ledger of source in the main store.

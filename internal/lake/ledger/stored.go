@@ -64,10 +64,10 @@ func (e *Entry) FilesChangedSince(earlier *Entry) bool {
 	return e.Revision > earlier.Revision || e.Compactions > earlier.Compactions
 }
 
-// HasMoved reports whether a compaction has removed one of some stored files.
-// It looks at those up to last, but for as many first ones as known counts.
-func (l *Ledger) HasMoved(ctx context.Context, files []File, known int64, last *Entry) (bool, error) {
-	if len(files) == 0 || last.Compactions <= known {
+// HasRemoved reports whether an entry after since, and up to last, has removed one of some stored files.
+// Of since it needs only the revision and the count of compactions.
+func (l *Ledger) HasRemoved(ctx context.Context, files []File, since, last *Entry) (bool, error) {
+	if len(files) == 0 || !last.FilesChangedSince(since) {
 		return false, nil
 	}
 	keys := map[string]bool{}
@@ -76,7 +76,7 @@ func (l *Ledger) HasMoved(ctx context.Context, files []File, known int64, last *
 	}
 
 	for event, err := range l.Events(ctx, last) {
-		if err != nil || event.Compactions <= known {
+		if err != nil || !event.FilesChangedSince(since) {
 			return false, err
 		}
 		if slices.ContainsFunc(event.Removed(), func(file File) bool { return keys[file.Key] }) {

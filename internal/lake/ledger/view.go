@@ -2,10 +2,14 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"sync"
 	"time"
+
+	"bronzed/internal/lake/store"
+	"bronzed/internal/sys/retry"
 )
 
 // View says which files hold each batch's rows, now that rewrites have retired some and compactions have moved some.
@@ -249,6 +253,30 @@ func (v *View) BatchFiles(origin *Entry, asOf int64) BatchFiles {
 	}
 	return batch
 }
+
+// Read calls read with a batch's present files, and again if one has been removed meanwhile.
+func (v *View) Read(ctx context.Context, origin *Entry, read func(BatchFiles) error) error {
+	for {
+		snapshot := v.Last()
+		err := read(v.BatchFiles(origin, snapshot.Number))
+		if !v.IsOutdated(ctx, snapshot, err) {
+			return err
+		}
+	}
+}
+
+// IsOutdated reports whether err is about a file that may be missing only because of a rewrite or a compaction
+// after snapshot. It updates the view to find out.
+func (v *View) IsOutdated(ctx context.Context, snapshot *Entry, err error) bool {
+	if !IsMissing(err) {
+		return false
+	}
+	last, err := v.Update(ctx)
+	return err == nil && last.FilesChangedSince(snapshot)
+}
+
+// IsMissing reports whether err is about an object that is absent, and may be so for a good reason.
+func IsMissing(err error) bool { return errors.Is(err, store.ErrNotFound) && !retry.IsFinal(err) }
 
 // Narrowing lets Batches pass over whole blocks of the ledger. It may still yield batches that do not meet it.
 type Narrowing struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"bronzed/internal/lake/ledger"
+	"bronzed/internal/lake/store"
 	"bronzed/internal/sys/retry"
 )
 
@@ -99,6 +100,21 @@ func (s *Shipper) follow(ctx context.Context, keep time.Duration) (included int6
 		s.following.included.Store(included)
 	}
 	return included, err
+}
+
+// CheckFollower refuses to go on without one if the source has Iceberg tables. They would be left naming deleted files.
+func (s *Shipper) CheckFollower(ctx context.Context) error {
+	if s.Follower != nil {
+		return nil
+	}
+	source := s.ledger.Source()
+	hasTables, err := store.Exists(ctx, s.stores.Main, ledger.IcebergCatalogKey(source))
+	if err != nil || !hasTables {
+		return err
+	}
+	return retry.Final(fmt.Errorf("%s has Iceberg tables, which this could break; give the daemon's iceberg settings. "+
+		"To give the tables up, drop them from their catalog and delete %s in %s",
+		source, ledger.IcebergFolder(source), s.stores.Main))
 }
 
 // IsTableBehind reports whether the last try to update the Iceberg table has failed.

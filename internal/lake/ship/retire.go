@@ -139,7 +139,7 @@ func (s *Shipper) deleteAgain(ctx context.Context, entry *ledger.Entry, listed l
 
 	// A day's compactions remove thousands of files, and leave few in their folders.
 	if entry.Compaction != nil {
-		files, err = listed.present(ctx, s.stores, files)
+		files, err = s.withTraces(ctx, listed, files)
 		if err != nil {
 			return err
 		}
@@ -160,6 +160,44 @@ func (s *Shipper) isReplaced(ctx context.Context, entry *ledger.Entry) (bool, er
 	return entry.IsPublished(ctx, s.stores)
 }
 
+// deleteLateIndexes is for a process that has just written its entry's indexes. Had it
+// stalled, an erasure may have removed the files by now, and an index would still show the people.
+func (s *Shipper) deleteLateIndexes(ctx context.Context, entry *ledger.Entry) error {
+	last, err := s.ledger.Last(ctx)
+	if err != nil {
+		return err
+	}
+	isLate, err := s.ledger.HasRemoved(ctx, entry.Added(), entry, last)
+	if err != nil || !isLate {
+		return err
+	}
+	for _, file := range entry.Added() { // one that is still stored gets another when it is next searched
+		if err := s.vault.DeleteIndex(ctx, file); err != nil {
+			s.warnOfIndex(ctx, "the index of a retired file is left", err)
+		}
+	}
+	return nil
+}
+
+// withTraces returns those of some removed files that are stored, or whose indexes are.
+func (s *Shipper) withTraces(ctx context.Context, listed listing, files []ledger.File) ([]ledger.File, error) {
+	hasIndexes := len(s.vault.StoresInUse()) > 1
+	var found []ledger.File
+	for _, file := range files {
+		isThere, err := listed.has(ctx, s.stores, file.InVault, file.Key)
+		if err == nil && !isThere && hasIndexes {
+			isThere, err = listed.has(ctx, s.stores, true, s.ledger.IndexKey(file))
+		}
+		if err != nil {
+			return nil, err
+		}
+		if isThere {
+			found = append(found, file)
+		}
+	}
+	return found, nil
+}
+
 // listing has the keys in the folders that have been listed so far.
 type listing map[storedFolder]map[string]bool
 
@@ -168,23 +206,17 @@ type storedFolder struct {
 	path    string
 }
 
-// present returns those of some files that their folders' listings have.
-func (l listing) present(ctx context.Context, stores store.Pair, files []ledger.File) ([]ledger.File, error) {
-	var found []ledger.File
-	for _, file := range files {
-		folder := storedFolder{inVault: file.InVault, path: path.Dir(file.Key) + "/"}
-		if l[folder] == nil {
-			l[folder] = map[string]bool{}
-			for object, err := range stores.For(file.InVault).List(ctx, folder.path) {
-				if err != nil {
-					return nil, fmt.Errorf("list %s: %w", folder.path, err)
-				}
-				l[folder][object.Key] = true
+// has lists a key's folder, unless it has already.
+func (l listing) has(ctx context.Context, stores store.Pair, inVault bool, key string) (bool, error) {
+	folder := storedFolder{inVault: inVault, path: path.Dir(key) + "/"}
+	if l[folder] == nil {
+		l[folder] = map[string]bool{}
+		for object, err := range stores.For(inVault).List(ctx, folder.path) {
+			if err != nil {
+				return false, fmt.Errorf("list %s: %w", folder.path, err)
 			}
-		}
-		if l[folder][file.Key] {
-			found = append(found, file)
+			l[folder][object.Key] = true
 		}
 	}
-	return found, nil
+	return l[folder][key], nil
 }

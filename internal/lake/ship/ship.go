@@ -103,8 +103,9 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 	// A crash here leaves files that the next erasure indexes as it reads them.
 	s.writeIndexes(ctx, batch.Files)
 	if entry.Compaction != nil {
-		err := retry.Forever(ctx, s.log, "finishing a compaction", func() error { return s.writeReceipt(ctx, entry, nil) })
-		return entry, err
+		return entry, retry.Forever(ctx, s.log, "finishing a compaction", func() error {
+			return errors.Join(s.deleteLateIndexes(ctx, entry), s.writeReceipt(ctx, entry, nil))
+		})
 	}
 	s.queue.add(entry)
 	return entry, nil
@@ -168,8 +169,9 @@ func (s *Shipper) commit(ctx context.Context, draft *ledger.Draft) (*ledger.Entr
 		var hasMoved bool
 		err := retry.Forever(ctx, s.log, "reading the ledger", func() (err error) {
 			last, err = s.ledger.Last(ctx)
-			if err == nil && draft.Rewrite != nil {
-				hasMoved, err = s.ledger.HasMoved(ctx, draft.Removed(), draft.Compactions, last)
+			if err == nil && draft.Rewrite != nil && draft.Follows(last) {
+				since := &ledger.Entry{Revision: draft.Revision, Compactions: draft.Compactions}
+				hasMoved, err = s.ledger.HasRemoved(ctx, draft.Removed(), since, last)
 			}
 			return err
 		})

@@ -91,7 +91,8 @@ type refiller struct {
 	leftToPipe map[int64][]ledger.File // by the number of their entry
 }
 
-// run goes round again after a rewrite or a compaction, which may have removed a file as it was being loaded.
+// run goes round again after a rewrite, which may have retired a file as it was being loaded.
+// A compaction changes no row, so it matters only if it has made the round fail.
 func (r *refiller) run(ctx context.Context, admin *snowflake.Login) (err error) {
 	r.session, err = admin.Connect(ctx)
 	if err != nil {
@@ -106,8 +107,12 @@ func (r *refiller) run(ctx context.Context, admin *snowflake.Login) (err error) 
 		before := r.reader.View.Last()
 		roundErr := r.round(ctx)
 		after, err := r.reader.View.Update(ctx)
-		if err != nil || !after.FilesChangedSince(before) {
+		if err != nil {
 			return errors.Join(roundErr, err)
+		}
+		wasDisturbed := roundErr != nil && after.FilesChangedSince(before)
+		if after.Revision == before.Revision && !wasDisturbed {
+			return roundErr
 		}
 	}
 }

@@ -211,7 +211,7 @@ func (p *producer) sendRest(ctx context.Context, plan *topicPlan) (err error) {
 	countedRevision := p.reader.View.Last().Revision
 	err = p.reader.Each(ctx, "producing", 1, plan.LastEntry, p.choice, func(listed ledger.BatchFiles) error {
 		p.result.Batches++
-		return p.reader.Read(ctx, listed.Origin, func(batch ledger.BatchFiles) error {
+		return p.reader.View.Read(ctx, listed.Origin, func(batch ledger.BatchFiles) error {
 			// What is skipped must be what was sent.
 			if p.reader.View.Last().Revision != countedRevision && slices.Max(p.toSkip) > 0 {
 				return errors.New("a repair has changed the files meanwhile")

@@ -108,7 +108,7 @@ func (s *search) export(ctx context.Context, give func(ExportedRow) error) (Unre
 			}
 			return nil
 		}
-		err := s.reader.Read(ctx, origin, func(batch ledger.BatchFiles) error {
+		err := s.reader.View.Read(ctx, origin, func(batch ledger.BatchFiles) error {
 			return s.finder.eachRow(ctx, batch, terms, matcher.Has, visit)
 		})
 		if err != nil {

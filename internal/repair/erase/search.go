@@ -216,7 +216,7 @@ func (s *search) eachBatch(
 		s.source.ShowProgress(stage, int64(i), int64(len(origins)))
 		group.Go(func() error {
 			read := func(batch ledger.BatchFiles) error { return visit(groupCtx, batch) }
-			return inEntry(origin, s.reader.Read(groupCtx, origin, read))
+			return inEntry(origin, s.reader.View.Read(groupCtx, origin, read))
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -86,9 +86,13 @@ func (e *eraser) mergedThatHeld(
 			continue
 		}
 		for _, merged := range entry.Compaction.Added {
-			if slices.ContainsFunc(retired, merged.Holds) {
-				held = append(held, merged.Whole())
+			if !slices.ContainsFunc(retired, merged.Holds) {
+				continue
 			}
+			if e.job.Reader.View.HasMerged(merged.File.Key) { // to delete it would lose other people's rows
+				return nil, fmt.Errorf("%s is stored, and yet has a retired part; run `bronzed audit`", merged.File.Key)
+			}
+			held = append(held, merged.Whole())
 		}
 	}
 	return held, nil

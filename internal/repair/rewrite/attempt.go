@@ -83,7 +83,7 @@ func (j *Job) Rewrite(ctx context.Context, origin *ledger.Entry, try func(*Attem
 			j.changes.Unchanged++
 			return nil
 		}
-		if j.Reader.wasRetired(ctx, snapshot, err) {
+		if j.Reader.View.IsOutdated(ctx, snapshot, err) {
 			return ship.ErrOvertaken
 		}
 		return err

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"bronzed/internal/lake/files/readback"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/ship"
 	"bronzed/internal/sys/retry"
@@ -37,7 +37,7 @@ func Compact(ctx context.Context, cfg Config) (Compacted, error) {
 		return Compacted{}, err
 	}
 
-	c := newCompactor()
+	c := newCompactor(math.MaxInt)
 	err = job.Run(ctx, func() error { return c.round(ctx, job) })
 	return c.result, err
 }
@@ -50,6 +50,8 @@ type compactor struct {
 	latestIn map[slot]int64
 	small    map[string]*smallFile // by key
 
+	// mostRetries is how often a merge that was overtaken is made again.
+	mostRetries int
 	// isIdle is true if a daemon's last round, which began at the entry checked, left nothing to wait for.
 	isIdle  bool
 	checked int64
@@ -69,8 +71,8 @@ type slot struct {
 	number  int
 }
 
-func newCompactor() *compactor {
-	return &compactor{next: 1, latestIn: map[slot]int64{}, small: map[string]*smallFile{}}
+func newCompactor(mostRetries int) *compactor {
+	return &compactor{next: 1, mostRetries: mostRetries, latestIn: map[slot]int64{}, small: map[string]*smallFile{}}
 }
 
 // round merges all that is worth it. The job's view must be good for the entries from c.next on.
@@ -165,7 +167,7 @@ func (c *compactor) forgetGone() {
 // mergeAll merges, for as long as that is worth it, where at least so many files have the same lane and columns.
 func (c *compactor) mergeAll(ctx context.Context, fewest int) error {
 	var contention retry.Backoff
-	for {
+	for overtaken := 0; ; {
 		snapshot, err := c.refresh(ctx)
 		if err != nil {
 			return err
@@ -176,7 +178,8 @@ func (c *compactor) mergeAll(ctx context.Context, fewest int) error {
 		}
 
 		err = c.mergeOnce(ctx, snapshot, inputs, rowsInAll)
-		if errors.Is(err, ship.ErrOvertaken) {
+		if errors.Is(err, ship.ErrOvertaken) && overtaken < c.mostRetries {
+			overtaken++
 			err = contention.Wait(ctx)
 		}
 		if err != nil {
@@ -195,19 +198,16 @@ func (c *compactor) mergeOnce(
 		}
 		return nil
 	}
-	if inputs[0].file().Bytes+inputs[1].file().Bytes > c.job.sizes().most {
-		c.passedOver[inputs[0].file().Key] = true
-		return nil
-	}
 
 	merged, taken, err := c.job.merge(ctx, snapshot, inputs, rowsInAll)
+	faulty, isOfInput := errors.AsType[inputError](err)
 	switch {
-	case errors.Is(err, errTooFew):
+	case errors.Is(err, errNoRoom):
 		c.passedOver[inputs[0].file().Key] = true
-	case c.job.Reader.wasRetired(ctx, snapshot, err):
+	case c.job.Reader.View.IsOutdated(ctx, snapshot, err):
 		return ship.ErrOvertaken
-	case err != nil && len(taken) == 1:
-		c.passOver(taken[0], err)
+	case isOfInput:
+		c.passOver(faulty.input, err)
 	case err != nil:
 		return err
 	default:
@@ -261,7 +261,6 @@ func (c *compactor) readColumns(ctx context.Context) error {
 		return err
 	}
 
-	snapshot := c.job.Reader.View.Last()
 	errs := make([]error, len(unread))
 	var reading errgroup.Group
 	reading.SetLimit(filesAtOnce)
@@ -275,13 +274,16 @@ func (c *compactor) readColumns(ctx context.Context) error {
 	}
 	_ = reading.Wait() // each file's error is in errs
 
+	// A file that is missing may have been removed just now.
+	if _, err := c.job.Reader.View.Update(ctx); err != nil {
+		return err
+	}
 	for i, err := range errs {
-		switch {
-		case err == nil || c.job.Reader.wasRetired(ctx, snapshot, err) && !c.isStored(unread[i]):
-		case errors.Is(err, readback.ErrDamaged) || isMissing(err):
-			c.passOver(unread[i], err)
-		default:
+		if err != nil && !isFaultOfFile(err) {
 			return err
+		}
+		if err != nil && c.isStored(unread[i]) {
+			c.passOver(unread[i], err)
 		}
 	}
 	return nil

@@ -2,10 +2,12 @@ package rewrite
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
 	"bronzed/internal/lake/ledger"
+	"bronzed/internal/lake/ship"
 	"bronzed/internal/sys/retry"
 )
 
@@ -15,29 +17,32 @@ const repairQuiet = 10 * time.Minute
 // KeepCompacting compacts a source at about the given interval, until ctx ends. It is for a daemon, whose
 // shipper is at work already. It holds a token in turn while it merges, which bounds the process's memory.
 func KeepCompacting(ctx context.Context, cfg Config, every time.Duration, turn chan struct{}) {
-	c := newCompactor()
+	const mostRetries = 2 // other sources wait for the turn
+	c := newCompactor(mostRetries)
 	// Daemons of one source that started together would void each other's work.
 	for retry.Sleep(ctx, every*3/4+rand.N(every/2)) == nil {
-		select {
-		case turn <- struct{}{}:
-		case <-ctx.Done():
-			return
-		}
-		err := c.roundUnlessRepairing(ctx, cfg, turn)
-
+		err := withTurn(ctx, turn, func() error { return c.roundUnlessRepairing(ctx, cfg) })
 		if c.result.FilesWritten > 0 {
 			cfg.Log.Info("compacted", "files", c.result.FilesMerged, "into", c.result.FilesWritten,
 				"bytes", c.result.BytesWritten)
 		}
-		if err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, ship.ErrOvertaken) {
 			cfg.Log.Warn("compacting failed; the next round tries again", "error", err)
 		}
 	}
 }
 
-// roundUnlessRepairing gives the turn back when it ends.
-func (c *compactor) roundUnlessRepairing(ctx context.Context, cfg Config, turn chan struct{}) error {
-	defer func() { <-turn }()
+func withTurn(ctx context.Context, turn chan struct{}, work func() error) error {
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+		return work()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *compactor) roundUnlessRepairing(ctx context.Context, cfg Config) error {
 	c.result = Compacted{}
 
 	last, err := cfg.Source.Ledger.Last(ctx)
@@ -46,6 +51,10 @@ func (c *compactor) roundUnlessRepairing(ctx context.Context, cfg Config, turn c
 	}
 	isRepairing, err := isBeingRepaired(ctx, cfg.Source.Ledger, last)
 	if err != nil || isRepairing {
+		return err
+	}
+
+	if err := cfg.Shipper.CheckFollower(ctx); err != nil {
 		return err
 	}
 

@@ -1,7 +1,9 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,9 +42,9 @@ func Expire(ctx context.Context, cfg Config, before time.Time, confirm func(Chan
 	}
 
 	err = job.Run(ctx, func() error {
-		for some := range slices.Chunk(origins, maxBatchesPerExpiry) {
+		for first := 0; first < len(origins); first += maxBatchesPerExpiry {
 			cfg.Source.ShowProgress("expiring", int64(job.changes.Batches), int64(len(origins)))
-			if err := RetryOvertaken(ctx, func() error { return job.expire(ctx, some) }); err != nil {
+			if err := RetryOvertaken(ctx, func() error { return job.expire(ctx, origins[first:]) }); err != nil {
 				return err
 			}
 		}
@@ -51,15 +53,15 @@ func Expire(ctx context.Context, cfg Config, before time.Time, confirm func(Chan
 	return job.changes, err
 }
 
-// expire retires the files of several batches with one entry.
-func (j *Job) expire(ctx context.Context, origins []*ledger.Entry) error {
+// expire retires with one entry the files of the first of the batches that are left, as many as it can hold.
+func (j *Job) expire(ctx context.Context, left []*ledger.Entry) error {
 	snapshot, err := j.Reader.View.Update(ctx)
 	if err != nil {
 		return err
 	}
 
 	var retired [][]ledger.CommittedFile // by batch
-	for _, origin := range origins {
+	for _, origin := range left[:min(len(left), maxBatchesPerExpiry)] {
 		// This waits for the receipts: a file that is not loaded yet would be lost.
 		attempt := j.newAttempt(origin, snapshot)
 		if _, err := attempt.prepare(ctx); err != nil {
@@ -77,9 +79,9 @@ func (j *Job) expire(ctx context.Context, origins []*ledger.Entry) error {
 	removed, shared := storedFiles(all)
 	if len(shared) > 0 {
 		err := j.splitEach(ctx, shared, func(merged *ledger.Merged) ([][]ledger.CommittedFile, error) {
-			return [][]ledger.CommittedFile{partsIn(merged, all)}, nil
+			return j.piecesByExpiry(ctx, merged, left)
 		})
-		if j.Reader.wasRetired(ctx, snapshot, err) {
+		if j.Reader.View.IsOutdated(ctx, snapshot, err) {
 			return ship.ErrOvertaken
 		}
 		return err
@@ -98,4 +100,22 @@ func (j *Job) expire(ctx context.Context, origins []*ledger.Entry) error {
 		j.changes.addBatch(nil, ledger.Files(files))
 	}
 	return nil
+}
+
+// piecesByExpiry groups a merged file's parts by the entry that is to retire them, so that it is split only once.
+func (j *Job) piecesByExpiry(
+	ctx context.Context, merged *ledger.Merged, origins []*ledger.Entry,
+) ([][]ledger.CommittedFile, error) {
+	byNumber := func(origin *ledger.Entry, number int64) int { return cmp.Compare(origin.Number, number) }
+	pieces := map[int][]ledger.CommittedFile{}
+	for part, err := range j.Reader.View.Parts(ctx, merged) {
+		if err != nil {
+			return nil, err
+		}
+		if i, expires := slices.BinarySearchFunc(origins, part.Writer.Origin(), byNumber); expires {
+			part.Writer = &ledger.Entry{Number: part.Writer.Number} // all that a span takes, and there may be many
+			pieces[i/maxBatchesPerExpiry] = append(pieces[i/maxBatchesPerExpiry], part)
+		}
+	}
+	return slices.Collect(maps.Values(pieces)), nil
 }

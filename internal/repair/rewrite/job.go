@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"time"
 
@@ -66,6 +67,10 @@ type Job struct {
 	changes Changes
 	// finished has the numbers of the compactions that are known to have left pending/.
 	finished map[int64]bool
+	// piecesAhead is for how many of the expected files the next split makes room.
+	piecesAhead int
+	// isLoaded says whether the latest batch has a warehouse, and is nil until that is known.
+	isLoaded *bool
 
 	erased      vault.Suppressions
 	erasedEpoch int64 // a suppression raises the epoch, so the list holds until that changes
@@ -93,6 +98,7 @@ func newJobSince(ctx context.Context, cfg Config, first int64) (*Job, error) {
 		batcher:     b,
 		changes:     newChanges(),
 		finished:    map[int64]bool{},
+		piecesAhead: math.MaxInt,
 		erasedEpoch: -1,
 	}, nil
 }
@@ -190,9 +196,13 @@ func (j *Job) CompareTarget(ctx context.Context) (mismatch, err error) {
 	return j.cfg.Shipper.CheckTarget(entry), nil
 }
 
-// Check fails if the settings lead to another warehouse, or to stores that are not fit. Run calls it too.
+// Check fails if the settings lead to another warehouse, past the Iceberg tables, or to stores that are not fit.
+// Run calls it too.
 func (j *Job) Check(ctx context.Context) error {
 	if err := j.requireTarget(ctx); err != nil || j.cfg.DryRun {
+		return err
+	}
+	if err := j.cfg.Shipper.CheckFollower(ctx); err != nil {
 		return err
 	}
 	return j.cfg.Shipper.CheckStores(ctx)

@@ -29,11 +29,25 @@ type merge struct {
 	taken []*smallFile
 }
 
-// merge copies the first of some inputs to one file, until that is full, and commits it. It returns that file
-// and the inputs that it has, or with errTooFew none. If an input is damaged, that alone is returned with the error.
+// inputError says that a merge has failed because of one input.
+type inputError struct {
+	input *smallFile
+	err   error
+}
+
+func (e inputError) Error() string { return e.err.Error() }
+func (e inputError) Unwrap() error { return e.err }
+
+var errNoRoom = errors.New("the first file leaves no room for the second")
+
+// merge copies the first of some inputs to one file, until that is full, and commits it.
+// It returns that file, and the inputs that it has.
 func (j *Job) merge(
 	ctx context.Context, snapshot *ledger.Entry, inputs []*smallFile, rowsInAll int64,
 ) (merged ledger.File, taken []*smallFile, err error) {
+	if inputs[0].file().Bytes+inputs[1].file().Bytes > j.sizes().most {
+		return merged, nil, errNoRoom
+	}
 	move, err := j.startMove(ctx, snapshot, inputs[0].file().Opened())
 	if err != nil {
 		return merged, nil, err
@@ -41,23 +55,14 @@ func (j *Job) merge(
 	defer move.batch.Close()
 
 	m := &merge{move: move, sizes: j.sizes(), rowsLeft: rowsInAll}
-	for len(inputs) > 0 && m.takesMore(inputs[0]) {
-		some := inputs[:countToFetch(inputs)]
-		inputs = inputs[len(some):]
-		before := len(m.taken)
-		err := m.copy(ctx, some)
-		if errors.Is(err, readback.ErrDamaged) || isMissing(err) {
-			return merged, some[len(m.taken)-before:][:1], err
-		}
-		if err != nil {
+	for len(m.taken) < len(inputs) && m.takesMore(inputs[len(m.taken)]) {
+		left := inputs[len(m.taken):]
+		if err := m.copy(ctx, left[:countToFetch(left)]); err != nil {
 			return merged, nil, err
-		}
-		if len(m.taken) < before+len(some) {
-			break
 		}
 	}
 	if len(m.taken) < 2 {
-		return merged, m.taken, errTooFew
+		return merged, nil, errNoRoom
 	}
 
 	var spans []ledger.Span
@@ -72,8 +77,6 @@ func (j *Job) merge(
 	}
 	return move.change.Added[0].File, m.taken, nil
 }
-
-var errTooFew = errors.New("the first file leaves no room for the second")
 
 func countToFetch(inputs []*smallFile) (count int) {
 	var bytes int64
@@ -105,10 +108,14 @@ func (m *merge) copy(ctx context.Context, inputs []*smallFile) error {
 		if !m.takesMore(input) {
 			return nil
 		}
-		if errs[i] != nil {
-			return errs[i]
+		err := errs[i]
+		if err == nil {
+			err = m.copyFile(ctx, opened[i], input)
 		}
-		if err := m.copyFile(ctx, opened[i], input); err != nil {
+		if isFaultOfFile(err) {
+			return inputError{input: input, err: err}
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -146,4 +153,8 @@ func (m *merge) takesMore(next *smallFile) bool {
 	}
 	bytesPerRow := float64(fill.LeastBytes) / float64(fill.RowsWritten)
 	return float64(m.rowsLeft)*bytesPerRow < float64(m.sizes.surelyFull())
+}
+
+func isFaultOfFile(err error) bool {
+	return errors.Is(err, readback.ErrDamaged) || ledger.IsMissing(err)
 }

@@ -21,16 +21,19 @@ type move struct {
 
 // startMove names its files after the time at which its earliest rows were ingested. Close its batch.
 func (j *Job) startMove(ctx context.Context, snapshot *ledger.Entry, earliest time.Time) (*move, error) {
-	latest, err := j.source.Ledger.LatestWithFiles(ctx, snapshot)
-	if err != nil {
-		return nil, err
+	if j.isLoaded == nil {
+		latest, err := j.source.Ledger.LatestWithFiles(ctx, snapshot)
+		if err != nil {
+			return nil, err
+		}
+		j.isLoaded = new(latest.Batch != nil && latest.Batch.Target != nil)
 	}
 	return &move{
 		job:      j,
 		snapshot: snapshot,
 		batch:    j.batcher.Open(batcher.Origin{Ingested: earliest}, time.Now()),
 		// A pipe may be watching the lane's folder, and would load a merged file as new rows.
-		aside: j.cfg.Warehouse != nil || latest.Batch != nil && latest.Batch.Target != nil,
+		aside: j.cfg.Warehouse != nil || *j.isLoaded,
 	}, nil
 }
 

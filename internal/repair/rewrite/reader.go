@@ -2,14 +2,12 @@ package rewrite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"bronzed/internal/lake/files/restore"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/store"
-	"bronzed/internal/sys/retry"
 	"bronzed/internal/sys/scratch"
 	"bronzed/router"
 	"bronzed/schemas"
@@ -165,25 +163,3 @@ func (r *Reader) CheckChoice(ctx context.Context, choice Choice) error {
 	}
 	return nil
 }
-
-// Read calls read with a batch's present files, and again if one was retired or moved meanwhile.
-func (r *Reader) Read(ctx context.Context, origin *ledger.Entry, read func(ledger.BatchFiles) error) error {
-	for {
-		snapshot := r.View.Last()
-		err := read(r.View.BatchFiles(origin, snapshot.Number))
-		if !r.wasRetired(ctx, snapshot, err) {
-			return err
-		}
-	}
-}
-
-// wasRetired reports whether err is about a file that may be missing only because of a later rewrite or compaction.
-func (r *Reader) wasRetired(ctx context.Context, snapshot *ledger.Entry, err error) bool {
-	if !isMissing(err) {
-		return false
-	}
-	last, err := r.View.Update(ctx)
-	return err == nil && last.FilesChangedSince(snapshot)
-}
-
-func isMissing(err error) bool { return errors.Is(err, store.ErrNotFound) && !retry.IsFinal(err) }

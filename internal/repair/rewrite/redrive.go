@@ -12,7 +12,12 @@ import (
 // Redrive routes quarantined rows again. A batch in which none passes stays as it is.
 func Redrive(ctx context.Context, cfg Config, choice Choice, opts RouteOptions) (Changes, error) {
 	choice.Lanes = []string{schemas.QuarantineLane}
-	return routeEach(ctx, cfg, "redriving", choice, func(a *Attempt) error { return a.redrive(ctx, opts) })
+	return routeEach(ctx, cfg, "redriving", choice, func(a *Attempt) error {
+		if a.job.changes.Batches == 0 {
+			a.job.piecesAhead = 0 // in most batches, no row may pass
+		}
+		return a.redrive(ctx, opts)
+	})
 }
 
 func (a *Attempt) redrive(ctx context.Context, opts RouteOptions) error {

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"bronzed/batcher"
@@ -14,8 +15,11 @@ import (
 
 // A rewrite retires all parts of a merged file or none. This file takes merged files apart, so that it can.
 
-// maxPieces bounds the files that one split makes, as each holds a file descriptor.
-const maxPieces = 500
+// These bound the files that one split makes, as each holds a file descriptor.
+const (
+	maxSingles = 400
+	maxChunks  = 100
+)
 
 // errSplit ends an attempt that has split merged files. It has overtaken itself, and must look at the files again.
 var errSplit = fmt.Errorf("a merged file was split: %w", ship.ErrOvertaken)
@@ -77,26 +81,47 @@ func partsIn(merged *ledger.Merged, files []ledger.CommittedFile) []ledger.Commi
 	return slices.DeleteFunc(slices.Clone(files), isElsewhere)
 }
 
-// piecesOf gives each part that an attempt retires a file of its own. So that the merged file is not
-// written anew for each batch, it does the same for the later batches that the job expects to change.
+// piecesOf gives each part that an attempt retires a file of its own. So that the merged file is not written anew
+// for each batch, it does the same for the later parts that the job expects to retire. Too many go in chunks.
 func (a *Attempt) piecesOf(
 	ctx context.Context, merged *ledger.Merged, retired []ledger.CommittedFile,
 ) ([][]ledger.CommittedFile, error) {
+	job := a.job
 	parts := partsIn(merged, retired)
-	if a.job.Expects != nil {
-		for part, err := range a.job.Reader.View.Parts(ctx, merged) {
-			if err != nil {
-				return nil, err
-			}
-			if len(parts) >= maxPieces {
-				break
-			}
-			if part.Writer.Origin() > a.Batch.Origin.Number && a.job.Expects(part) {
-				parts = append(parts, part)
-			}
+	if job.Expects != nil && job.piecesAhead > 0 {
+		isExpected := func(part ledger.CommittedFile) bool {
+			return part.Writer.Origin() > a.Batch.Origin.Number && job.Expects(part)
+		}
+		ahead, err := job.partsOf(ctx, merged, isExpected)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, ahead[:min(len(ahead), job.piecesAhead)]...)
+	}
+	if job.piecesAhead < math.MaxInt/growth { // a job that has to split again is likely to go on so
+		job.piecesAhead = max(growth, growth*job.piecesAhead)
+	}
+
+	singles := parts[:min(len(parts), maxSingles)]
+	others := parts[len(singles):]
+	pieces := slices.Collect(slices.Chunk(singles, 1))
+	return slices.AppendSeq(pieces, slices.Chunk(others, max(maxSingles, len(others)/maxChunks+1))), nil
+}
+
+// partsOf returns those of a merged file's parts that meet a condition.
+func (j *Job) partsOf(
+	ctx context.Context, merged *ledger.Merged, wanted func(ledger.CommittedFile) bool,
+) (parts []ledger.CommittedFile, err error) {
+	for part, err := range j.Reader.View.Parts(ctx, merged) {
+		if err != nil {
+			return nil, err
+		}
+		if wanted(part) {
+			part.Writer = &ledger.Entry{Number: part.Writer.Number} // all that a span takes, and there may be many
+			parts = append(parts, part)
 		}
 	}
-	return slices.Collect(slices.Chunk(parts, 1)), nil
+	return parts, nil
 }
 
 // piece is one of the files that a split makes.
