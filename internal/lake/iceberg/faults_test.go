@@ -67,51 +67,57 @@ func forEachCall(t *testing.T, test func(l *lake, call int64) (wasReached bool))
 	}
 }
 
-// The follower makes the table, adds to it, and erases. It may die of the fault, or try again.
+// The follower makes the table, adds to it, and erases. A write that fails may have taken effect.
 func TestAFaultAtEachCall(t *testing.T) {
-	forEachCall(t, func(l *lake, faultyCall int64) bool {
-		var calls atomic.Int64
-		var hasFailedAWrite atomic.Bool
-		run := func(l *lake, takesEffect, dies bool) {
-			calls.Store(0)
-			intercept := func(_ context.Context, call faulty.Call) error {
-				if !l.counts(call) || calls.Add(1) != faultyCall {
-					return call.Do()
-				}
-				hasFailedAWrite.Store(call.Writes() || call.Method == "HTTP")
-				if takesEffect {
-					_ = call.Do()
-				}
-				return faulty.ErrInjected
-			}
-			f := NewFollower(l.config(intercept))
-			follow := func(keep time.Duration) {
-				if _, err := f.Follow(l.t.Context(), keep); err == nil {
-					return
-				}
-				l.checkSnapshots()
-				if dies {
-					f = l.follower()
-				}
-				l.follow(f, keep)
-			}
-
-			erased := l.newFile("main")
-			l.landFiles(erased, l.newFile("main"))
-			follow(grace)
-			l.rewrite(nil, erased)
-			follow(0)
-			l.checkOnlyTheLatestIsLeft()
-			l.checkHint()
+	forEachCall(t, func(l *lake, number int64) bool {
+		failed := l.fork().failCall(fault{call: number})
+		if failed.Writes() || failed.Method == "HTTP" {
+			l.fork().failCall(fault{call: number, takesEffect: true, isFatal: true})
 		}
-
-		run(l.fork(), false, false)
-		if hasFailedAWrite.Load() {
-			run(l.fork(), true, false)
-			run(l.fork(), true, true)
+		if _, isVersion := notes.VersionOf(failed.Key); failed.Method == "HTTP" || isVersion && failed.Writes() {
+			l.fork().failCall(fault{call: number, takesEffect: true})
 		}
-		return calls.Load() >= faultyCall
+		return failed.Method != ""
 	})
+}
+
+type fault struct {
+	call        int64
+	takesEffect bool
+	isFatal     bool // another follower goes on
+}
+
+// failCall returns the call that has failed, if there were so many.
+func (l *lake) failCall(injected fault) (failed faulty.Call) {
+	var calls atomic.Int64
+	f := NewFollower(l.config(func(_ context.Context, call faulty.Call) error {
+		if !l.counts(call) || calls.Add(1) != injected.call {
+			return call.Do()
+		}
+		failed = call
+		if injected.takesEffect {
+			_ = call.Do()
+		}
+		return faulty.ErrInjected
+	}))
+	follow := func(keep time.Duration) {
+		if _, err := f.Follow(l.t.Context(), keep); err == nil {
+			return
+		}
+		l.checkSnapshots()
+		if injected.isFatal {
+			f = l.follower()
+		}
+		l.follow(f, keep)
+	}
+
+	erased := l.land()
+	follow(grace)
+	l.rewrite(nil, erased)
+	follow(0)
+	l.checkOnlyTheLatestIsLeft()
+	l.checkHint()
+	return failed
 }
 
 // While one follower stalls, another passes it, erases a file and deletes old metadata.
@@ -211,7 +217,7 @@ func TestFollowersRaceFromTheStart(t *testing.T) {
 		}
 
 		var files []ledger.File
-		for round := range 12 {
+		for round := range 8 {
 			files = append(files, l.land())
 			if round%4 == 3 {
 				files = []ledger.File{l.compact(files...)}

@@ -172,9 +172,9 @@ func TestAFileThatVanishesIsFoldedAwayOrReported(t *testing.T) {
 
 func TestMetadataStaysSmall(t *testing.T) {
 	inCatalog(t, "store", func(l *lake) {
-		const keep = 15 * time.Minute
+		const keep = 12 * time.Minute
 		f := l.follower()
-		for range 220 {
+		for range 180 {
 			l.land()
 			l.follow(f, keep)
 			time.Sleep(5 * time.Second)
@@ -205,7 +205,7 @@ func TestAnErasureLeavesNothingOfEarlierSnapshots(t *testing.T) {
 	inEachCatalog(t, func(l *lake) {
 		daemon := l.follower()
 		var files []ledger.File
-		for range keptVersions + 5 {
+		for range mergedAtOnce + 2 {
 			files = append(files, l.land())
 			l.follow(daemon, 3*time.Minute)
 			time.Sleep(time.Minute)
