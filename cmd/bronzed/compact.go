@@ -32,6 +32,8 @@ and run again. To have the daemon do it, set compaction.every.`,
 		if err != nil {
 			return err
 		}
+		r.setup.Memory().Enforce()
+
 		done, err := rewrite.Compact(cmd.Context(), cfg)
 		if err != nil && done.FilesMerged == 0 {
 			return err

@@ -107,6 +107,9 @@ func (w *world) healAfterCompactions() error {
 
 // checkTable demands an Iceberg table that is up to date, and has exactly the ledger's files.
 func (w *world) checkTable() error {
+	if strings.Contains(w.Log(), "something has deleted a manifest") { // a follower mends that, which would hide a race
+		return errors.New("a manifest was deleted while a snapshot needed it")
+	}
 	report := must.Get(audit.Run(w.T.Context(), must.Get(w.Setup("audit", nil).Audit(w.T.Context(), false))))
 	if rows := report.Iceberg[0].Rows; rows != report.Rows["main"] {
 		return fmt.Errorf("%w: the Iceberg table has %d rows, and the lake %d", errMiscounted, rows, report.Rows["main"])

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"iter"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -69,16 +70,15 @@ func (l *Layout) NextStart(row int64) int64 {
 // Cache keeps the merged files that were last opened, so that each is fetched and verified once for all its parts.
 // The garbage collector closes those that it has let go. The zero value is ready, and is safe for concurrent use.
 type Cache struct {
-	files recent.Cache[*mergedFile]
+	files   recent.Cache[*mergedFile]
+	resting recent.Cache[*restingDecoders] // by lane
 }
 
 // mergedFile is a verified one that readers of its parts share.
 type mergedFile struct {
-	whole *File
-
+	whole   *File
 	layout  recent.Cache[*Layout]
-	mu      sync.Mutex // guards resting; never held across I/O
-	resting []*decoder // where earlier readers have stopped
+	resting *restingDecoders
 }
 
 // OpenCommitted finds a file wherever its rows are: in pending/, under its own name or in a merged file.
@@ -90,15 +90,16 @@ func OpenCommitted(
 		return openStored(ctx, stores, l, held, scratchDir)
 	}
 
-	open := func() (*mergedFile, error) {
+	isShared := cache != nil
+	if !isShared {
+		cache = new(Cache)
+	}
+	lane := held.File.Lane
+	merged, err := cache.files.Get(lane, held.In.File.Key, func() (*mergedFile, error) {
+		resting, _ := cache.resting.Get(lane, "", func() (*restingDecoders, error) { return new(restingDecoders), nil })
 		whole, err := openStored(ctx, stores, l, held, scratchDir)
-		return &mergedFile{whole: whole}, err
-	}
-	var files *recent.Cache[*mergedFile]
-	if cache != nil {
-		files = &cache.files
-	}
-	merged, err := files.Get(held.File.Lane, held.In.File.Key, open)
+		return &mergedFile{whole: whole, resting: resting}, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func OpenCommitted(
 	part := *merged.whole
 	part.merged = merged
 	part.part = held.File
-	part.isShared = cache != nil
+	part.isShared = isShared
 	return &part, nil
 }
 
@@ -119,7 +120,7 @@ func (m *mergedFile) partRows(part ledger.File, names []string) iter.Seq2[Row, e
 			return
 		}
 		if d.yieldRows(part.Rows, yield) {
-			m.rest(d)
+			m.resting.add(d)
 		}
 	}
 }
@@ -136,7 +137,7 @@ func (m *mergedFile) decoderAt(part ledger.File, names []string) (*decoder, erro
 		return nil, err
 	}
 
-	d := m.takeResting(first, names)
+	d := m.resting.take(m.whole, first, names)
 	if d == nil {
 		d = &decoder{file: m.whole, names: names}
 		if err := d.guard(func() error { return d.open(first) }); err != nil {
@@ -160,27 +161,37 @@ func (m *mergedFile) readLayout() (*Layout, error) {
 	return layout, nil
 }
 
-// takeResting returns the nearest decoder before a row and in its row group, or nil.
-func (m *mergedFile) takeResting(row int64, names []string) *decoder {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+// restingDecoders are where the readers of one lane's parts have stopped. Each holds a row group, so they are few.
+type restingDecoders struct {
+	mu       sync.Mutex // never held across I/O
+	decoders []*decoder // the oldest first
+}
+
+// take returns the nearest decoder before a row and in its row group, or nil. It drops those in earlier row groups.
+func (r *restingDecoders) take(file *File, row int64, names []string) *decoder {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.decoders = slices.DeleteFunc(r.decoders, func(d *decoder) bool {
+		return d.file == file && d.next < d.groupStart(row)
+	})
+
 	var nearest *decoder
-	for _, d := range m.resting {
-		isNearer := d.next <= row && d.next >= d.groupStart(row) && (nearest == nil || d.next > nearest.next)
+	for _, d := range r.decoders {
+		isNearer := d.file == file && d.next <= row && (nearest == nil || d.next > nearest.next)
 		if isNearer && slices.Equal(d.names, names) {
 			nearest = d
 		}
 	}
-	m.resting = slices.DeleteFunc(m.resting, func(d *decoder) bool { return d == nearest })
+	r.decoders = slices.DeleteFunc(r.decoders, func(d *decoder) bool { return d == nearest })
 	return nearest
 }
 
-func (m *mergedFile) rest(d *decoder) {
-	const mostResting = 4
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if len(m.resting) == mostResting {
-		m.resting = slices.Delete(m.resting, 0, 1)
+func (r *restingDecoders) add(d *decoder) {
+	const most = 4
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.decoders) >= min(most, runtime.GOMAXPROCS(0)+1) {
+		r.decoders = slices.Delete(r.decoders, 0, 1)
 	}
-	m.resting = append(m.resting, d)
+	r.decoders = append(r.decoders, d)
 }

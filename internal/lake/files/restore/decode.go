@@ -115,11 +115,22 @@ func readColumn(group *file.RowGroupReader, index int, c *column) error {
 		return err
 	}
 
+	described, err := group.MetaData().ColumnChunk(index)
+	if err != nil {
+		return err
+	}
+	// Growing by steps would leave several times the column as garbage. With room, an empty string is also not nil.
+	const mostAtOnce = 64 << 20 // the footer may be damaged
+	room := 1
+	if described.Type() == parquet.Types.ByteArray {
+		room = int(min(max(1, described.TotalUncompressedSize()), mostAtOnce))
+	}
+
 	*c = column{
 		defined:  c.defined[:0],
 		repeated: c.repeated[:0],
 		numbers:  c.numbers[:0],
-		bytes:    slices.Grow(c.bytes[:0], 1), // with room from the start, an empty string is not nil
+		bytes:    slices.Grow(c.bytes[:0], room),
 		ends:     c.ends[:0],
 	}
 	addBytes := func(v []byte) {
