@@ -90,7 +90,10 @@ func (b *Batch) Add(rows *schemas.Rows) error {
 }
 
 // nextKey names a lane's next file. No two files have one key, even if they are in different stores.
-func (b *Batch) nextKey(lane string, spell func(source, lane string, opened time.Time, id string, n int) string) string {
+func (b *Batch) nextKey(
+	lane string,
+	spell func(source, lane string, opened time.Time, id string, n int) string,
+) string {
 	b.sharing.Lock()
 	defer b.sharing.Unlock()
 	number := b.startedFiles[lane]

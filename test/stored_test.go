@@ -11,6 +11,7 @@ import (
 
 	"bronzed/internal/lake/files/readback"
 	"bronzed/internal/lake/ledger"
+	"bronzed/internal/repair/rewrite"
 	"bronzed/internal/vault"
 	"bronzed/packs/studio"
 	"bronzed/router"
@@ -18,6 +19,7 @@ import (
 	"bronzed/router/originals"
 	"bronzed/router/reject"
 	"bronzed/schemas"
+	"bronzed/test/harness"
 	"bronzed/test/harness/landed"
 	"bronzed/test/harness/must"
 )
@@ -42,6 +44,26 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 		if got := restoreAll(t, lake, contract); !reflect.DeepEqual(got, sent) {
 			t.Errorf("format %d restores to\n%q\nwant\n%q", version, got, sent)
 		}
+	}
+}
+
+func TestEveryStoredFormatCanBeCompacted(t *testing.T) {
+	for version := 1; version <= 2; version++ {
+		source := harness.NewSource(t, "sample", "127.0.0.1:1")
+		must.Succeed(t, os.CopyFS(source.Dir, os.DirFS(filepath.Join("testdata", fmt.Sprint("format-", version)))))
+		source.Contract = must.Get(must.Get(studio.Catalog(source.Dir)).Source("sample"))
+		before := restoreAll(t, source.Lake(), source.Contract)
+
+		done := must.Get(rewrite.Compact(t.Context(), source.Repair(source.Setup("compact", nil))))
+		lake := source.Lake()
+		must.Succeed(t, lake.Audit(t.Context()))
+		if after := restoreAll(t, lake, source.Contract); !reflect.DeepEqual(after, before) {
+			t.Errorf("format %d restores to\n%q\nwant\n%q", version, after, before)
+		}
+
+		// The first sample has one batch, and so nothing to merge. Its ledger must keep its format.
+		wantFormat := map[int]int{1: 1, 2: 3}[version]
+		must.Equal(t, fmt.Sprintf("the format after %+v", done), source.LastEntry().Format, wantFormat)
 	}
 }
 

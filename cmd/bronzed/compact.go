@@ -47,8 +47,15 @@ and run again. To have the daemon do it, set compaction.every.`,
 }
 
 func describeCompaction(r *repair, done rewrite.Compacted) string {
-	merged := fmt.Sprintf("%s %s (%s)",
-		r.verb("Merged", "merge"), words.Plural(done.FilesMerged, "small file", "small files"), words.Bytes(done.BytesMerged))
+	merged := fmt.Sprintf(
+		"%s %s (%s)",
+		r.verb(
+			"Merged",
+			"merge",
+		),
+		words.Plural(done.FilesMerged, "small file", "small files"),
+		words.Bytes(done.BytesMerged),
+	)
 
 	var text string
 	switch {
@@ -62,10 +69,16 @@ func describeCompaction(r *repair, done rewrite.Compacted) string {
 	}
 
 	if done.Small > 0 {
-		text += fmt.Sprintf("Still small, with too few others to merge with: %s.\n", words.Plural(done.Small, "file", "files"))
+		text += fmt.Sprintf(
+			"Still small, with too few others to merge with: %s.\n",
+			words.Plural(done.Small, "file", "files"),
+		)
 	}
 	if done.Waiting > 0 {
-		text += fmt.Sprintf("Not loaded yet, and so left as they are: %s.\n", words.Plural(done.Waiting, "file", "files"))
+		text += fmt.Sprintf(
+			"Not loaded yet, and so left as they are: %s.\n",
+			words.Plural(done.Waiting, "file", "files"),
+		)
 	}
 	return text + r.noteOfKeptFiles(done.FilesMerged)
 }

@@ -24,7 +24,7 @@ const baskets = `{name: baskets, format: json, pii: {subject: [user]}, fields: [
 	{name: total, type: decimal}, {name: weight, type: float}, {name: gift, type: boolean}, {name: day, type: date},
 	{name: tags, type: list}, {name: extra, type: json}%s]}`
 
-// newBaskets has a batch for each of some people: so many rows with every type, with NULLs and empty values, and a bad one.
+// newBaskets has a batch for each of some people: so many rows of every type, and a bad one.
 func newBaskets(t *testing.T, batches, rows int) lake {
 	t.Helper()
 	l := newLake(t, "baskets")

@@ -60,5 +60,11 @@ func TestHowSoonARowCanBeReadAndWhatThatCosts(t *testing.T) {
 	t.Logf("%d rows: median %v, 99th percentile %v, most %v",
 		len(delays), delays[len(delays)/2], delays[len(delays)*99/100], delays[len(delays)-1])
 	batches := last.Number - first.Number - (last.Compactions - first.Compactions)
-	t.Logf("%d batches and %d compactions in %v took %v", batches, last.Compactions-first.Compactions, sendFor, byMethod)
+	t.Logf(
+		"%d batches and %d compactions in %v took %v",
+		batches,
+		last.Compactions-first.Compactions,
+		sendFor,
+		byMethod,
+	)
 }

@@ -112,7 +112,12 @@ func (w *world) checkTable() error {
 	}
 	report := must.Get(audit.Run(w.T.Context(), must.Get(w.Setup("audit", nil).Audit(w.T.Context(), false))))
 	if rows := report.Iceberg[0].Rows; rows != report.Rows["main"] {
-		return fmt.Errorf("%w: the Iceberg table has %d rows, and the lake %d", errMiscounted, rows, report.Rows["main"])
+		return fmt.Errorf(
+			"%w: the Iceberg table has %d rows, and the lake %d",
+			errMiscounted,
+			rows,
+			report.Rows["main"],
+		)
 	}
 	return report.Err()
 }
@@ -140,10 +145,7 @@ func TestEachWriteOfACompactionAndOfASplit(t *testing.T) {
 		return call.Writes() && !strings.HasPrefix(call.Key, "probe/") && !strings.HasPrefix(call.Key, "index/")
 	}
 	faults := slices.Sorted(maps.Keys(stepFaults))
-	for name, prepare := range map[string]func(*world) (repair, error){
-		"compact": func(w *world) (repair, error) { return w.compact(), nil },
-		"erase":   func(w *world) (repair, error) { return w.erase(false, 1), w.do(w.compact()) },
-	} {
+	for _, name := range []string{"compact", "erase"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			hit := "first"
@@ -151,9 +153,13 @@ func TestEachWriteOfACompactionAndOfASplit(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					w := newWorld(t)
 					must.Succeed(t, w.landBatches(2))
-					command, err := prepare(w)
-					must.Succeed(t, err)
+					command := w.compact()
+					if name == "erase" {
+						must.Succeed(t, w.do(command))
+						command = w.erase(false, 1)
+					}
 
+					var err error
 					fault := faults[call%len(faults)]
 					hit, err = w.faultInRepair(command, isWrite, int64(call), stepFaults[fault])
 					if err != nil {

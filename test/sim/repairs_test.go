@@ -133,7 +133,13 @@ func (w *world) auditDeeply() error {
 // The function that it returns runs each to its end.
 func (w *world) raceRepairs(storm context.Context, seed int, actors *sync.WaitGroup) (finish func() error) {
 	all := []repair{
-		w.compact(), w.importEvents(7), w.erase(false, 1, 8), w.erase(true, 2, 9), w.compact(), w.reroute(), w.redrive(),
+		w.compact(),
+		w.importEvents(7),
+		w.erase(false, 1, 8),
+		w.erase(true, 2, 9),
+		w.compact(),
+		w.reroute(),
+		w.redrive(),
 		w.compact(),
 	}
 	for i := range 7 { // so that those who are erased have been sent

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -24,12 +25,19 @@ func history(t *testing.T, entries int64) store.Store {
 	main := new(faulty.Memory)
 	l := ledger.New(main, "s")
 	fileOf := func(number int64) ledger.File {
-		return ledger.File{Key: ledger.FileKey("s", "main", firstDay, fmt.Sprint("b", number), 0), Lane: "main", Rows: 1}
+		return ledger.File{
+			Key:  ledger.FileKey("s", "main", firstDay, fmt.Sprint("b", number), 0),
+			Lane: "main",
+			Rows: 1,
+		}
 	}
 
 	last := new(ledger.Entry)
 	for number := int64(1); number <= entries; number++ {
-		batch := &ledger.Batch{Opened: firstDay.Add(time.Duration(number) * time.Minute), Files: []ledger.File{fileOf(number)}}
+		batch := &ledger.Batch{
+			Opened: firstDay.Add(time.Duration(number) * time.Minute),
+			Files:  []ledger.File{fileOf(number)},
+		}
 		switch {
 		case number == 1:
 			last = last.Successor(ledger.KindStream)
@@ -37,11 +45,18 @@ func history(t *testing.T, entries int64) store.Store {
 			last = last.Successor(ledger.KindGap)
 			last.Lost = []ledger.Range{{Start: 0, End: 9}}
 		case number%50 == 20:
-			change := &ledger.Rewrite{Cause: ledger.CauseReroute, Of: number - 1, Retired: []ledger.File{fileOf(number - 1)}}
+			change := &ledger.Rewrite{
+				Cause:   ledger.CauseReroute,
+				Of:      number - 1,
+				Retired: []ledger.File{fileOf(number - 1)},
+			}
 			last = (&ledger.Draft{ID: fmt.Sprint(number), Batch: batch, Rewrite: change}).EntryAfter(last)
 		case number%50 == 40:
 			merged := ledger.Merged{File: fileOf(number), Spans: []ledger.Span{{First: number - 2, Last: number - 1}}}
-			change := &ledger.Compaction{Added: []ledger.Merged{merged}, Removed: []ledger.File{fileOf(number - 2), fileOf(number - 1)}}
+			change := &ledger.Compaction{
+				Added:   []ledger.Merged{merged},
+				Removed: []ledger.File{fileOf(number - 2), fileOf(number - 1)},
+			}
 			last = (&ledger.Draft{ID: fmt.Sprint(number), Compaction: change}).EntryAfter(last)
 		default:
 			last = (&ledger.Draft{ID: fmt.Sprint(number), Batch: batch}).EntryAfter(last)
@@ -75,15 +90,22 @@ func whereRowsAre(t *testing.T, main store.Store, since int64, only ledger.Narro
 
 func TestCheckpointsChangeNoAnswerWhateverStateTheyAreIn(t *testing.T) {
 	useBlocksOf(t, 100)
-	other := history(t, 450)
+	// Its entry 400 has another id, and none of its compactions is this ledger's.
+	other := new(faulty.Memory)
+	l := ledger.New(other, "s")
+	for range 400 {
+		must.Get(l.Append(t.Context(), nil, l.Seen().Successor(ledger.KindAccept)))
+	}
+	must.Succeed(t, l.WriteCheckpoints(t.Context()))
+
 	for name, spoil := range map[string]func(main store.Store, key string){
 		"missing": func(store.Store, string) {},
 		"damaged": func(main store.Store, key string) {
 			must.Succeed(t, main.Create(t.Context(), key, strings.NewReader("\x1f\x8b nonsense")))
 		},
 		"of another ledger": func(main store.Store, key string) {
-			text := strings.NewReader(string(must.Get(store.ReadAll(t.Context(), other, strings.Replace(key, "400", "300", 1)))))
-			must.Succeed(t, main.Create(t.Context(), key, text))
+			foreign := must.Get(store.ReadAll(t.Context(), other, key))
+			must.Succeed(t, main.Create(t.Context(), key, bytes.NewReader(foreign)))
 		},
 	} {
 		main := history(t, 450)
@@ -97,7 +119,12 @@ func TestCheckpointsChangeNoAnswerWhateverStateTheyAreIn(t *testing.T) {
 			key := "ledger/s/checkpoints/000000000" + object + ".json.gz"
 			must.Succeed(t, main.Delete(t.Context(), key))
 			spoil(main, key)
-			must.Equal(t, object+" is "+name, fmt.Sprint(whereRowsAre(t, main, 1, ledger.Narrowing{})), fmt.Sprint(want))
+			must.Equal(
+				t,
+				object+" is "+name,
+				fmt.Sprint(whereRowsAre(t, main, 1, ledger.Narrowing{})),
+				fmt.Sprint(want),
+			)
 		}
 	}
 }
@@ -106,12 +133,15 @@ func TestRecentBatchesCostTheSameInALedgerOfTenTimesTheAge(t *testing.T) {
 	useBlocksOf(t, 100)
 	reads := func(entries int64) int64 {
 		var count atomic.Int64
-		counted := faulty.Intercept(store.Pair{Main: history(t, entries)}, func(_ context.Context, call faulty.Call) error {
-			if call.Method == "Read" {
-				count.Add(1)
-			}
-			return call.Do()
-		}).Main
+		counted := faulty.Intercept(
+			store.Pair{Main: history(t, entries)},
+			func(_ context.Context, call faulty.Call) error {
+				if call.Method == "Read" {
+					count.Add(1)
+				}
+				return call.Do()
+			},
+		).Main
 		from := firstDay.Add(time.Duration(entries-150) * time.Minute)
 		must.Equal(t, "batches", len(whereRowsAre(t, counted, entries-199, ledger.Narrowing{From: from})), 193)
 		return count.Load()
@@ -130,7 +160,9 @@ func TestSpansAreJoinedAndCutExactly(t *testing.T) {
 	}
 	holds := func(spans []ledger.Span, entry int64, number int) bool {
 		file := ledger.File{Key: ledger.FileKey("s", "", firstDay, "b", number)}
-		return (&ledger.Merged{Spans: spans}).Holds(ledger.CommittedFile{File: file, Writer: &ledger.Entry{Number: entry}})
+		return (&ledger.Merged{Spans: spans}).Holds(
+			ledger.CommittedFile{File: file, Writer: &ledger.Entry{Number: entry}},
+		)
 	}
 
 	for range 300 {

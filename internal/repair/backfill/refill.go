@@ -331,7 +331,11 @@ type misfits struct {
 }
 
 func newMisfits(ctx context.Context, session *snowflake.Session, tables []warehouse.Landing) (*misfits, error) {
-	m := &misfits{tables: tables, casts: map[warehouse.Name]warehouse.Casts{}, ofMerged: map[string][]warehouse.Column{}}
+	m := &misfits{
+		tables:   tables,
+		casts:    map[warehouse.Name]warehouse.Casts{},
+		ofMerged: map[string][]warehouse.Column{},
+	}
 	for _, table := range tables {
 		pipe, err := session.Pipe(ctx, table)
 		if err != nil && !errors.Is(err, snowflake.ErrNoPipe) {

@@ -59,9 +59,9 @@ type compactor struct {
 	// Each round sets these anew.
 	job    *Job
 	result Compacted
-	// passedOver has the keys of the files that the round takes no more, and faults says why those are damaged or missing.
+	// passedOver has the keys of the files that the round takes no more.
 	passedOver map[string]bool
-	faults     []error
+	faults     []error // of those that are damaged or missing
 }
 
 // slot is what a span says of a file, besides its entry.

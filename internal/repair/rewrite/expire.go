@@ -12,7 +12,7 @@ import (
 	"bronzed/internal/lake/ship"
 )
 
-// maxBatchesPerExpiry keeps an entry to a megabyte or two. With fewer, more merged files would be split between entries.
+// maxBatchesPerExpiry keeps an entry to a megabyte or two. With fewer, more merged files would be split.
 const maxBatchesPerExpiry = 2000
 
 // Expire deletes the files of the batches that were first ingested before a

@@ -84,7 +84,12 @@ type mergedFile struct {
 // OpenCommitted finds a file wherever its rows are: in pending/, under its own name or in a merged file.
 // The cache may be nil.
 func OpenCommitted(
-	ctx context.Context, stores store.Pair, l *ledger.Ledger, held ledger.CommittedFile, scratchDir string, cache *Cache,
+	ctx context.Context,
+	stores store.Pair,
+	l *ledger.Ledger,
+	held ledger.CommittedFile,
+	scratchDir string,
+	cache *Cache,
 ) (*File, error) {
 	if !held.SharesStoredFile() {
 		return openStored(ctx, stores, l, held, scratchDir)

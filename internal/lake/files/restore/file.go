@@ -95,7 +95,13 @@ func (r Reader) describe(ctx context.Context, f *File, content *io.SectionReader
 		rows += group.NumRows
 	}
 	if rows != stored.Rows {
-		return fmt.Errorf("%s is %w: it has %d rows, and the ledger says %d", f.key, readback.ErrDamaged, rows, stored.Rows)
+		return fmt.Errorf(
+			"%s is %w: it has %d rows, and the ledger says %d",
+			f.key,
+			readback.ErrDamaged,
+			rows,
+			stored.Rows,
+		)
 	}
 	return r.findPart(ctx, f, held)
 }
