@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -85,6 +86,7 @@ func (r *resumeRig) cutShort(command string, requests int32) *kmsg.ProduceReques
 		return response, nil, true
 	})
 	r.lake.try(command, "").expect(r.lake.t, 1, "Run the same command again")
+	time.Sleep(30 * time.Millisecond) // the broker may have yet to read the run's last requests
 	over.Store(true)
 	return first.Load()
 }

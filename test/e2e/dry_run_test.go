@@ -126,6 +126,7 @@ func tryEveryDryRun(t *testing.T, loader string) {
 		"erase --events --subject " + id: `Would remove [1-9]`,
 		"export --subject " + id:         `Would export [1-9]`,
 		"expire --before 2999-01-01":     "Would expire 3 batches",
+		"compact":                        "Not loaded yet",
 		"warehouse apply --renew-pipes":  "Nothing needs to change",
 	}
 	for call, output := range calls {

@@ -45,7 +45,13 @@ func strikeEachCall(strike func(call int64, name string, fault harness.Fault) (h
 	names := slices.Sorted(maps.Keys(stepFaults))
 	for call := 1; call == 1 || hits[len(hits)-1] != ""; call++ {
 		for _, name := range effort.Size(names, names[call%len(names):][:1]) {
-			hits = append(hits, strike(int64(call), name, stepFaults[name]))
+			hit := strike(int64(call), name, stepFaults[name])
+			hits = append(hits, hit)
+			// A read has no effect, so it can only fail or be the end of its process. Those two faults come first.
+			method, _, _ := strings.Cut(hit, " ")
+			if name == names[1] && method != "HTTP" && !(faulty.Call{Method: method}).Writes() {
+				break
+			}
 		}
 	}
 	return strings.Join(slices.Compact(hits), "\n")

@@ -54,14 +54,15 @@ func (s *Survey) ReadValues(ctx context.Context, files restore.Reader) error {
 		if err != nil {
 			return err
 		}
-		err = view.Read(ctx, origin, func(batch ledger.BatchFiles) error {
-			more, err := s.readBatch(ctx, files, batch, maxSampleBytes/len(entries))
-			rows = append(rows, more...)
+		var more [][]byte
+		err = view.Read(ctx, origin, func(batch ledger.BatchFiles) (err error) {
+			more, err = s.readBatch(ctx, files, batch, maxSampleBytes/len(entries))
 			return err
 		})
 		if err != nil {
 			return err
 		}
+		rows = append(rows, more...)
 	}
 	s.rows = rows
 	return nil

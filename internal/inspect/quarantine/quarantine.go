@@ -113,7 +113,7 @@ func (r Reader) each(ctx context.Context, q Query, yield func(Row, error) bool) 
 func eachInBatch(
 	ctx context.Context,
 	view *ledger.View,
-	files restore.Reader,
+	reader restore.Reader,
 	q Query,
 	batch ledger.BatchFiles,
 	yield func(Row, error) bool,
@@ -121,7 +121,7 @@ func eachInBatch(
 	if len(batch.Select(ledger.File.IsQuarantine)) == 0 {
 		return nil
 	}
-	origin, err := files.Ledger.Entry(ctx, batch.Origin.Number) // a digest has no ranges
+	origin, err := reader.Ledger.Entry(ctx, batch.Origin.Number) // a digest has no ranges
 	if err != nil {
 		return err
 	}
@@ -130,23 +130,36 @@ func eachInBatch(
 		return nil
 	}
 
-	isShown := map[string]bool{} // by the file's key, as the batch is read again if a file has been moved
+	// The batch is read again if one of its files is removed meanwhile.
+	isShown := map[identity]bool{}
 	return view.Read(ctx, origin, func(batch ledger.BatchFiles) error {
-		for _, file := range batch.Select(func(f ledger.File) bool { return f.IsQuarantine() && !isShown[f.Key] }) {
+		files := batch.Select(ledger.File.IsQuarantine)
+		for i, file := range files {
 			withContent := q.Content && (q.RevealPII || !file.File.InVault)
-			for stored, err := range files.Decoded(ctx, file) {
+			for stored, err := range reader.Decoded(ctx, file) {
 				if err != nil {
 					return err
 				}
 				row := newRow(origin, stored, withContent)
-				if q.chooses(row) && !yield(row, nil) {
+				id := identity{position: row.Position, row: row.Row}
+				if !q.chooses(row) || isShown[id] {
+					continue
+				}
+				if i < len(files)-1 { // after the last file, nothing can be read again
+					isShown[id] = true
+				}
+				if !yield(row, nil) {
 					return errStopped
 				}
 			}
-			isShown[file.File.Key] = true
 		}
 		return nil
 	})
+}
+
+type identity struct {
+	position Position
+	row      int64
 }
 
 // mayBeIn reports whether, by the ledger alone, a batch could have a row that the query chooses.

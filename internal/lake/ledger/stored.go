@@ -65,7 +65,7 @@ func (e *Entry) FilesChangedSince(earlier *Entry) bool {
 }
 
 // HasRemoved reports whether an entry after since, and up to last, has removed one of some stored files.
-// Of since it needs only the revision and the count of compactions.
+// Only the Revision and the Compactions of since are read.
 func (l *Ledger) HasRemoved(ctx context.Context, files []File, since, last *Entry) (bool, error) {
 	if len(files) == 0 || !last.FilesChangedSince(since) {
 		return false, nil

@@ -21,9 +21,12 @@ const (
 	idleAdvanceEvery = time.Minute
 	// On a stop there is time to submit the last batch, but not to see it loaded.
 	stopGrace = 10 * time.Second
-	// How often a wait for receipts looks at the queue.
-	pollQueueEvery = 10 * time.Millisecond
 )
+
+// pauseOfWait returns how long a wait for receipts sleeps between two looks at the queue. A long wait looks less often.
+func pauseOfWait(began time.Time) time.Duration {
+	return min(max(10*time.Millisecond, time.Since(began)/20), time.Second)
+}
 
 // ErrLoadsFailed means that nothing is left to wait for but files that will not load.
 var ErrLoadsFailed = errors.New("the log has the reasons, and `bronzed replay --failed` loads them anew")
@@ -196,6 +199,7 @@ func (s *Shipper) AwaitingReceipts(ctx context.Context) iter.Seq2[*ledger.Entry,
 // AwaitReceipts returns once RunLoader has written the receipt of every batch that it knows of,
 // or has only failures left.
 func (s *Shipper) AwaitReceipts(ctx context.Context, timeout time.Duration) error {
+	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for {
@@ -213,7 +217,7 @@ func (s *Shipper) AwaitReceipts(ctx context.Context, timeout time.Duration) erro
 			return withMisfit(err, state)
 		}
 
-		_ = retry.Sleep(ctx, pollQueueEvery) // after a timeout, the queue gets one more look
+		_ = retry.Sleep(ctx, pauseOfWait(began)) // after a timeout, the queue gets one more look
 	}
 }
 
@@ -258,6 +262,7 @@ func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, timeout
 		return err
 	}
 
+	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for s.queue.has(entry) {
@@ -267,7 +272,7 @@ func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, timeout
 			return withMisfit(err, state)
 		}
 
-		_ = retry.Sleep(ctx, pollQueueEvery)
+		_ = retry.Sleep(ctx, pauseOfWait(began))
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			err := fmt.Errorf("entry %d has no receipt yet, and its files cannot be replaced until it has; "+
 				"`bronzed doctor` may say why", entry.Number)

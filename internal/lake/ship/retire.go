@@ -172,8 +172,8 @@ func (s *Shipper) deleteLateIndexes(ctx context.Context, entry *ledger.Entry) er
 		return err
 	}
 	for _, file := range entry.Added() { // one that is still stored gets another when it is next searched
-		if err := s.vault.DeleteIndex(ctx, file); err != nil {
-			s.warnOfIndex(ctx, "the index of a retired file is left", err)
+		if err := s.vault.PurgeIndex(ctx, file); err != nil {
+			return err
 		}
 	}
 	return nil

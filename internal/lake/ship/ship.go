@@ -101,25 +101,32 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 	}
 
 	// A crash here leaves files that the next erasure indexes as it reads them.
-	s.writeIndexes(ctx, batch.Files)
+	s.writeIndexes(ctx, entry, batch.Files)
 	if entry.Compaction != nil {
-		return entry, retry.Forever(ctx, s.log, "finishing a compaction", func() error {
-			return errors.Join(s.deleteLateIndexes(ctx, entry), s.writeReceipt(ctx, entry, nil))
-		})
+		finish := func() error { return s.writeReceipt(ctx, entry, nil) }
+		return entry, retry.Forever(ctx, s.log, "finishing a compaction", finish)
 	}
 	s.queue.add(entry)
 	return entry, nil
 }
 
-func (s *Shipper) writeIndexes(ctx context.Context, spooled []*batcher.File) {
+func (s *Shipper) writeIndexes(ctx context.Context, entry *ledger.Entry, spooled []*batcher.File) {
+	hasAny := false
 	for _, file := range spooled {
 		filter, err := file.Index()
 		if filter != nil {
+			hasAny = true
 			err = s.vault.WriteIndex(ctx, file.Described(), filter)
 		}
 		if err != nil {
 			s.warnOfIndex(ctx, "a file got no index, so an erasure will have to read it", err)
-			return
+			break
+		}
+	}
+
+	if hasAny {
+		if err := s.deleteLateIndexes(ctx, entry); err != nil {
+			s.warnOfIndex(ctx, "the index of a retired file may be left until the next sweep", err)
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"sync"
 	"time"
 
@@ -67,8 +66,9 @@ type Job struct {
 	changes Changes
 	// finished has the numbers of the compactions that are known to have left pending/.
 	finished map[int64]bool
-	// piecesAhead is for how many of the expected files the next split makes room.
-	piecesAhead int
+	// expectsFew is true if most of the expected files may turn out to need nothing.
+	expectsFew bool
+	splits     int // that it has made
 	// isLoaded says whether the latest batch has a warehouse, and is nil until that is known.
 	isLoaded *bool
 
@@ -98,7 +98,6 @@ func newJobSince(ctx context.Context, cfg Config, first int64) (*Job, error) {
 		batcher:     b,
 		changes:     newChanges(),
 		finished:    map[int64]bool{},
-		piecesAhead: math.MaxInt,
 		erasedEpoch: -1,
 	}, nil
 }

@@ -13,9 +13,7 @@ import (
 func Redrive(ctx context.Context, cfg Config, choice Choice, opts RouteOptions) (Changes, error) {
 	choice.Lanes = []string{schemas.QuarantineLane}
 	return routeEach(ctx, cfg, "redriving", choice, func(a *Attempt) error {
-		if a.job.changes.Batches == 0 {
-			a.job.piecesAhead = 0 // in most batches, no row may pass
-		}
+		a.job.expectsFew = true // in most batches, no row may pass
 		return a.redrive(ctx, opts)
 	})
 }

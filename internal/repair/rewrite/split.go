@@ -88,7 +88,7 @@ func (a *Attempt) piecesOf(
 ) ([][]ledger.CommittedFile, error) {
 	job := a.job
 	parts := partsIn(merged, retired)
-	if job.Expects != nil && job.piecesAhead > 0 {
+	if job.Expects != nil {
 		isExpected := func(part ledger.CommittedFile) bool {
 			return part.Writer.Origin() > a.Batch.Origin.Number && job.Expects(part)
 		}
@@ -96,16 +96,24 @@ func (a *Attempt) piecesOf(
 		if err != nil {
 			return nil, err
 		}
-		parts = append(parts, ahead[:min(len(ahead), job.piecesAhead)]...)
+		parts = append(parts, ahead[:min(len(ahead), job.mostAhead())]...)
 	}
-	if job.piecesAhead < math.MaxInt/growth { // a job that has to split again is likely to go on so
-		job.piecesAhead = max(growth, growth*job.piecesAhead)
-	}
+	job.splits++
 
 	singles := parts[:min(len(parts), maxSingles)]
 	others := parts[len(singles):]
 	pieces := slices.Collect(slices.Chunk(singles, 1))
 	return slices.AppendSeq(pieces, slices.Chunk(others, max(maxSingles, len(others)/maxChunks+1))), nil
+}
+
+// mostAhead returns for how many of the expected files the next split makes room.
+// A job that expects few starts with none, and takes more each time that it has to split again.
+func (j *Job) mostAhead() int {
+	steps := []int{0, 8, 64}
+	if j.expectsFew && j.splits < len(steps) {
+		return steps[j.splits]
+	}
+	return math.MaxInt
 }
 
 // partsOf returns those of a merged file's parts that meet a condition.
