@@ -43,7 +43,7 @@ var icebergTable = []setting{
 		func(s *Settings) *string { return &s.Iceberg.Catalog }, icebergCatalog),
 	define("iceberg.namespace", "bronze", "`namespace` of those tables in a REST catalog, or their database in Glue",
 		func(s *Settings) *string { return &s.Iceberg.Namespace }, icebergNamespace),
-	define("iceberg.grace", "1h", "`time` for which a replaced snapshot and its files stay readable",
+	define("iceberg.grace", "1h", "`time` for which replaced files stay for the tables' readers",
 		func(s *Settings) *time.Duration { return &s.Iceberg.Grace }, duration(time.Second, 7*24*time.Hour)),
 
 	define("iceberg.rest.warehouse", "", "`name` of the warehouse, if the REST catalog has several",

@@ -31,6 +31,7 @@ func (s *Setup) Iceberg(stores store.Pair, l *ledger.Ledger) (*iceberg.Config, e
 		Catalog:  s.icebergCatalog(stores.Main),
 		Root:     root,
 		Contract: s.Contract,
+		BatchAge: s.Settings.Batch.MaxAge,
 		Log:      s.sourceLog(),
 	}, nil
 }

@@ -18,6 +18,7 @@ const (
 	IcebergUnreadable Code = "iceberg_unreadable"
 	IcebergDiffers    Code = "iceberg_differs"
 	IcebergBehind     Code = "iceberg_behind"
+	IcebergNoTable    Code = "iceberg_no_table"
 )
 
 const (
@@ -45,6 +46,42 @@ func (a *auditor) checkIceberg(ctx context.Context) error {
 			return fmt.Errorf("compare the Iceberg table %s: %w", state.Table, err)
 		}
 		a.report.Notes = append(a.report.Notes, state.Notes...)
+	}
+	return a.checkLanes(ctx, states)
+}
+
+// checkLanes looks for bronze files that no table takes, such as those of a lane that the contract has lost.
+func (a *auditor) checkLanes(ctx context.Context, states []*iceberg.State) error {
+	if !a.cfg.Iceberg.Contract.HasLaneTables() {
+		return nil // its one table takes every lane
+	}
+	untaken := map[string]ledger.File{}
+	for entry, err := range a.cfg.Ledger.Digests(ctx, max(1, a.report.FirstEntry), a.cfg.Ledger.Seen().Number) {
+		if err != nil {
+			return err
+		}
+		for _, file := range entry.Removed() {
+			delete(untaken, file.Key)
+		}
+		for _, file := range entry.Added() {
+			takes := func(state *iceberg.State) bool { return state.WillTake(file) }
+			if file.IsBronze() && !file.InVault && !slices.ContainsFunc(states, takes) {
+				untaken[file.Key] = file
+			}
+		}
+	}
+
+	rows := map[string]int64{}
+	for _, file := range untaken {
+		rows[file.Lane] += file.Rows
+	}
+	for _, lane := range slices.Sorted(maps.Keys(rows)) {
+		a.report.found.add(Finding{
+			Code: IcebergNoTable,
+			Problem: fmt.Sprintf("no Iceberg table takes the lane %s, which has %s",
+				lane, words.Plural(rows[lane], "row", "rows")),
+			Remedy: "Run `bronzed replay --reroute`, which moves them to the contract's lanes.",
+		})
 	}
 	return nil
 }
@@ -87,7 +124,8 @@ func (a *auditor) compareTable(ctx context.Context, state *iceberg.State) (findi
 		})
 	}
 
-	for _, step := range []func(context.Context) error{c.readLedger, c.checkRemovedSince, c.readTable} {
+	steps := []func(context.Context) error{c.readLedger, c.checkRemovedSince, c.readTable, c.checkNames}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return c.found, err
 		}
@@ -188,6 +226,23 @@ func (c *tableComparison) readTable(ctx context.Context) error {
 		)
 	}
 	return nil
+}
+
+func (c *tableComparison) checkNames(ctx context.Context) error {
+	misnamed, err := c.state.MisnamedColumns(ctx)
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, iceberg.ErrRefused) {
+		return nil // readTable reports that
+	}
+	for _, column := range misnamed {
+		c.found.add(Finding{
+			Code:  IcebergBehind,
+			Entry: c.state.Entry,
+			Problem: fmt.Sprintf("the Iceberg table %s has its newest values in %s, and NULL under the plain name",
+				c.state.Table, column),
+			Remedy: runFollower,
+		})
+	}
+	return err
 }
 
 func (c *tableComparison) tick(file ledger.File, isWhole bool) {

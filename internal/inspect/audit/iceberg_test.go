@@ -9,6 +9,7 @@ import (
 	"bronzed/internal/inspect/audit"
 	"bronzed/internal/lake/iceberg"
 	"bronzed/internal/lake/ledger"
+	"bronzed/schemas"
 	"bronzed/test/harness/must"
 )
 
@@ -82,4 +83,24 @@ func TestATableThatDiffersFromTheLedger(t *testing.T) {
 		must.Succeed(t, os.Remove(manifests[0]))
 		wantCodes(t, l.auditTables(), audit.IcebergUnreadable)
 	})
+}
+
+func TestRowsOfALaneThatNoTableTakes(t *testing.T) {
+	l := openLake(t, exemptSource)
+	file := l.land(l.records(`{}`, `{}`)).Batch.Files[0]
+	l.settle()
+	tables := l.tables()
+	tables.Contract = must.Get(schemas.Parse([]byte(
+		`{name: copy, format: json, pii: none, fields: [{name: n, type: code}], lanes: [{name: renamed, table: one}]}`,
+	)))
+	report := l.audit(audit.Config{Iceberg: tables})
+	wantCodes(t, report, audit.IcebergNoTable)
+	wantText(t, report, "the lane main, which has 2 rows", "replay --reroute")
+
+	l.event(ledger.KindRewrite, func(e *ledger.Entry) {
+		e.Batch = new(ledger.Batch)
+		e.Rewrite = &ledger.Rewrite{Cause: ledger.CauseExpire, Retired: []ledger.File{file}}
+	})
+	must.Succeed(t, os.Remove(l.path(file)))
+	wantCodes(t, l.audit(audit.Config{Iceberg: tables}))
 }

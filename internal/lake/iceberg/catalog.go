@@ -12,7 +12,7 @@ import (
 
 // Catalog knows each table's current metadata, and swaps it atomically. It is for one goroutine at a time.
 type Catalog interface {
-	// kind tells apart the catalogs that cannot have the same table. One may have several addresses.
+	// kind names the sort of catalog and the namespace. It leaves out the address, as one catalog may have several.
 	kind() string
 	// address returns what a reader calls the table, which is at a location.
 	address(table ledger.IcebergKeys, location string) string
@@ -28,7 +28,12 @@ type Catalog interface {
 
 var (
 	errNoTable = errors.New("there is no such table")
+	// errChanged says that the table has left the version at hand. Users see it only after mostTries.
 	errChanged = errors.New("other processes keep changing it")
+	// errDraftDropped says that the next snapshot must be planned again, though the table may be the same.
+	errDraftDropped = errors.New("its files keep changing while a snapshot is written")
+	// errCorrupt is of a manifest list that cannot be decoded.
+	errCorrupt = errors.New("it is damaged")
 )
 
 // version is a table's metadata, as one commit has left it.

@@ -45,22 +45,32 @@ func columnsOf(schema *arrow.Schema) []spec.NestedField {
 	return columns
 }
 
-var primitives = map[arrow.Type]spec.Type{
-	arrow.STRING:    spec.PrimitiveTypes.String,
-	arrow.BINARY:    spec.PrimitiveTypes.Binary,
-	arrow.BOOL:      spec.PrimitiveTypes.Bool,
-	arrow.INT32:     spec.PrimitiveTypes.Int32,
-	arrow.INT64:     spec.PrimitiveTypes.Int64,
-	arrow.FLOAT64:   spec.PrimitiveTypes.Float64,
-	arrow.DATE32:    spec.PrimitiveTypes.Date,
-	arrow.TIMESTAMP: spec.PrimitiveTypes.TimestampTz,
+type primitive struct {
+	inFile  arrow.DataType
+	inTable spec.Type
+}
+
+var primitives = []primitive{
+	{inFile: arrow.BinaryTypes.String, inTable: spec.PrimitiveTypes.String},
+	{inFile: arrow.BinaryTypes.Binary, inTable: spec.PrimitiveTypes.Binary},
+	{inFile: arrow.FixedWidthTypes.Boolean, inTable: spec.PrimitiveTypes.Bool},
+	{inFile: arrow.PrimitiveTypes.Int32, inTable: spec.PrimitiveTypes.Int32},
+	{inFile: arrow.PrimitiveTypes.Int64, inTable: spec.PrimitiveTypes.Int64},
+	{inFile: arrow.PrimitiveTypes.Float64, inTable: spec.PrimitiveTypes.Float64},
+	{inFile: arrow.FixedWidthTypes.Date32, inTable: spec.PrimitiveTypes.Date},
+	{inFile: arrow.FixedWidthTypes.Timestamp_us, inTable: spec.PrimitiveTypes.TimestampTz},
 }
 
 func primitiveOf(t arrow.DataType) spec.Type {
 	if decimal, ok := t.(*arrow.Decimal128Type); ok {
 		return spec.DecimalTypeOf(int(decimal.Precision), int(decimal.Scale))
 	}
-	return primitives[t.ID()]
+	for _, p := range primitives {
+		if p.inFile.ID() == t.ID() {
+			return p.inTable
+		}
+	}
+	return nil
 }
 
 // placeholder is the column that a table is created with in a catalog that would number the real ones itself.
@@ -85,6 +95,12 @@ func idsOf(column spec.NestedField) []int {
 	return []int{column.ID}
 }
 
+// leafID returns the id under which a manifest has a column's metrics.
+func leafID(column spec.NestedField) int {
+	ids := idsOf(column)
+	return ids[len(ids)-1]
+}
+
 // foundColumns is the columns of some files. The zero value has none.
 type foundColumns struct {
 	inOrder []*foundColumn
@@ -104,11 +120,11 @@ func (f *foundColumns) add(file ledger.File, described description) {
 	if f.byName == nil {
 		f.byName = map[string][]*foundColumn{}
 	}
-	opened := file.Opened()
+	ingested := lastIngested(described.dataFile)
 	for _, field := range described.columns {
 		column := f.find(field)
-		if opened.After(column.latest) {
-			column.latest = opened
+		if ingested.After(column.latest) {
+			column.latest = ingested
 		}
 		column.file = cmp.Or(column.file, file.Key)
 		if !described.hasIDs {
@@ -129,8 +145,8 @@ func (f *foundColumns) find(field spec.NestedField) *foundColumn {
 	return column
 }
 
-// extend returns a table's columns with those that it lacks. A new type takes the name from the old one. A type
-// that the table already has takes nothing back, or daemons with different contracts would take turns.
+// extend returns a table's columns with those that it lacks. A new type takes the name from the old one.
+// A type that the table already has gets it back only through renameColumns.
 func (f *foundColumns) extend(columns []spec.NestedField) ([]spec.NestedField, error) {
 	columns = slices.Clone(columns)
 	known := len(columns)
@@ -200,12 +216,11 @@ func typeSuffix(column spec.NestedField) string {
 	return "__" + column.Type.String()
 }
 
-// formerColumns returns the names of the columns that hold another's values of an earlier type.
+// formerColumns returns the names of the columns that hold another's values of another type.
 func formerColumns(columns []spec.NestedField) []string {
 	var names []string
 	for _, column := range columns {
-		name, _, isSuffixed := strings.Cut(column.Name, typeSuffix(column))
-		if isSuffixed && indexOfName(columns, name) >= 0 {
+		if plainName(column) != column.Name {
 			names = append(names, column.Name)
 		}
 	}

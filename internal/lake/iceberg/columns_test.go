@@ -72,6 +72,76 @@ func TestTheLatestRowsTypeGetsTheNameEvenIfOlderRowsWereRewrittenSince(t *testin
 	})
 }
 
+// landAs lands a file in which n has a type, and lets a minute pass.
+func (l *lake) landAs(fieldType string) ledger.File {
+	l.use(contractOf("{name: n, type: "+fieldType+"}"), "{}")
+	file := l.land()
+	time.Sleep(time.Minute)
+	return file
+}
+
+func TestATypeGetsItsNameBackOnceARollingDeployIsOver(t *testing.T) {
+	inEachCatalog(t, func(l *lake) {
+		f := l.follower()
+		l.landAs("integer")
+		l.follow(f, grace)
+		for range 2 {
+			for _, fieldType := range []string{"list", "integer"} {
+				l.landAs(fieldType)
+				time.Sleep(3 * time.Minute)
+				l.follow(f, grace)
+				must.Equal(l.t, "the columns meanwhile", l.ownColumns(), "n__long long, n list<string>")
+			}
+		}
+		misnamed := func() string { return fmt.Sprint(must.Get(l.states()[0].MisnamedColumns(l.t.Context()))) }
+		must.Equal(l.t, "misnamed meanwhile", misnamed(), "[]")
+
+		time.Sleep(time.Hour)
+		must.Equal(l.t, "misnamed while no follower runs", misnamed(), "[n__long]")
+		l.follow(f, grace)
+		must.Equal(l.t, "the columns", l.ownColumns(), "n long, n__list list<string>")
+		must.Equal(l.t, "the snapshot's schema", l.metadata().current().SchemaID, l.metadata().CurrentSchemaID)
+		l.checkCaughtUp()
+	})
+}
+
+func TestATypeWithoutFilesLosesTheNameAtOnce(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		f := l.follower()
+		l.landAs("decimal")
+		l.follow(f, grace)
+		text := l.landAs("string")
+		l.follow(f, grace)
+		l.rewrite(nil, text)
+		l.follow(f, grace)
+		must.Equal(l.t, "the columns", l.ownColumns(), "n decimal(38, 9), n__string string")
+	})
+}
+
+func TestAFreshBuildGoesByTheNewestRowsOfAMergedFile(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		merged := l.newFile("main") // which is named after its oldest rows
+		first := l.landAs("integer")
+		l.landAs("string")
+		last := l.landAs("integer")
+		merged.Bytes = last.Bytes
+		l.rewrite([]ledger.File{merged}, first, last)
+		l.follow(l.follower(), grace)
+		must.Equal(l.t, "the columns", l.ownColumns(), "n long, n__string string")
+	})
+}
+
+func TestAFieldThatLooksLikeAFormerColumnKeepsItsName(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		l.landAs("string")
+		time.Sleep(time.Hour)
+		l.use(contractOf("{name: n__long, type: integer}"), "{}")
+		l.land()
+		l.follow(l.follower(), grace)
+		must.Equal(l.t, "the columns", l.ownColumns(), "n__long long, n string")
+	})
+}
+
 func TestTwoColumnsWithOneIDAreRefused(t *testing.T) {
 	owners := map[int]string{}
 	var first, second string
@@ -131,6 +201,13 @@ func TestTheNameMappingCoversTheFilesWithoutIDs(t *testing.T) {
 			`{"names":["tags"],"field-id":%d,"fields":[{"names":["element"],"field-id":%d}]}]`,
 			ids("n__long")[0], ids("_kafka_partition")[0], ids("tags")[0], ids("tags")[1])
 		must.Equal(l.t, "the mapping", l.metadata().Properties[nameMappingProperty], want)
+
+		time.Sleep(time.Hour)
+		l.useNoIDs(number)
+		l.land()
+		l.follow(f, grace)
+		must.Contain(l.t, l.ownColumns(), "n long", "n__string string")
+		must.Equal(l.t, "the mapping after a rename", l.metadata().Properties[nameMappingProperty], want)
 
 		l.useNoIDs(arrow.Field{Name: "n", Type: arrow.BinaryTypes.String})
 		unreadable := l.land()

@@ -63,6 +63,7 @@ func describe(ctx context.Context, main store.Store, root string, file ledger.Fi
 // addMetrics passes on the footer's statistics, which no personal column has. Text gets no bounds even so:
 // something personal may have gone unnoticed in it, and catalogs and engines keep copies of manifests.
 func addMetrics(builder *spec.DataFileBuilder, stored *parquetmeta.FileMetaData, columns []spec.NestedField) {
+	sizes := map[int]int64{}
 	values := map[int]int64{}
 	nulls := map[int]int64{}
 	lower := map[int][]byte{}
@@ -71,6 +72,7 @@ func addMetrics(builder *spec.DataFileBuilder, stored *parquetmeta.FileMetaData,
 		// Each column has one leaf, so its index is that of its chunks.
 		summed, ok := sumStatistics(stored, i)
 		if _, isList := column.Type.(*spec.ListType); isList || !ok {
+			sizes[leafID(column)] = storedBytes(stored, i) // which shows that the file has the column
 			continue
 		}
 		values[column.ID] = stored.NumRows
@@ -80,7 +82,17 @@ func addMetrics(builder *spec.DataFileBuilder, stored *parquetmeta.FileMetaData,
 			upper[column.ID] = summed.most
 		}
 	}
-	builder.ValueCounts(values).NullValueCounts(nulls).LowerBoundValues(lower).UpperBoundValues(upper)
+	builder.ColumnSizes(sizes).ValueCounts(values).NullValueCounts(nulls)
+	builder.LowerBoundValues(lower).UpperBoundValues(upper)
+}
+
+func storedBytes(stored *parquetmeta.FileMetaData, column int) (sum int64) {
+	for _, group := range stored.RowGroups {
+		if chunk := group.Columns[column].MetaData; chunk != nil {
+			sum += chunk.TotalCompressedSize
+		}
+	}
+	return sum
 }
 
 // statistics are a column's in a whole file. The bounds are in Iceberg's encoding, and may be nil.

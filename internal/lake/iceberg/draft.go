@@ -9,6 +9,7 @@ import (
 	mathrand "math/rand/v2"
 	"slices"
 	"strconv"
+	"time"
 
 	spec "github.com/apache/iceberg-go"
 
@@ -28,6 +29,7 @@ type draft struct {
 	id       int64
 	sequence int64
 	parent   *snapshot // nil if nothing is inherited
+	lanes    laneSet
 
 	last   int64 // the entry that it ends with
 	lastID string
@@ -85,11 +87,13 @@ func (t *table) newDraft() *draft {
 		id:       1 + mathrand.Int64N(math.MaxInt64-1),
 		sequence: t.version.metadata.LastSequence + 1,
 		parent:   t.version.metadata.current(),
+		lanes:    t.wantedLanes(),
 		last:     t.tail.published,
 		unread:   t.tail.published,
 		removed:  map[keyHash]struct{}{},
 	}
-	if t.isDamaged() {
+	// A follower with another contract may have passed over a new lane's entries.
+	if t.isDamaged() || t.lacksLane() {
 		d.parent = nil
 	}
 	return d
@@ -105,6 +109,9 @@ func (d *draft) finish(ctx context.Context) (columns []spec.NestedField, propert
 		return nil, nil, err
 	}
 	properties, err = d.found.nameMapping(d.table.version.metadata, d.table.definition.keys)
+	if err == nil && d.table.lacksLane() {
+		properties[laneProperty] = d.lanes.property()
+	}
 	return columns, properties, err
 }
 
@@ -148,11 +155,10 @@ func (d *draft) readBlock(ctx context.Context) error {
 }
 
 func (d *draft) takeIn(entry *ledger.Entry) {
-	definition := d.table.definition
 	if entry.Number == d.last {
 		d.lastID = entry.ID
 	}
-	if entry.Compaction == nil && definition.isChangedBy(entry) {
+	if entry.Compaction == nil && d.lanes.isChangedBy(entry) {
 		d.changesRows = true
 	}
 
@@ -160,12 +166,12 @@ func (d *draft) takeIn(entry *ledger.Entry) {
 		hash := hashOf(file.Key)
 		if _, isRemoved := d.removed[hash]; isRemoved {
 			delete(d.removed, hash)
-		} else if definition.takes(file) {
+		} else if d.lanes.takes(file) {
 			d.waiting = append(d.waiting, file)
 		}
 	}
 	for _, file := range entry.Removed() {
-		if definition.takes(file) {
+		if d.lanes.takes(file) {
 			d.removed[hashOf(file.Key)] = struct{}{}
 		}
 	}
@@ -271,7 +277,7 @@ func (d *draft) summarise(deleted tally) map[string]string {
 // operation tells incremental readers whether they may take the added files for new rows, or pass them over.
 func (d *draft) operation(deleted tally) string {
 	switch {
-	case d.table.isDamaged():
+	case d.table.isDamaged() || d.table.lacksLane():
 		return "overwrite"
 	case deleted.files == 0:
 		return "append"
@@ -292,6 +298,9 @@ func (d *draft) snapshot(base *metadata) *snapshot {
 		ManifestList: d.list,
 		Summary:      maps.Clone(d.summary),
 		SchemaID:     base.CurrentSchemaID,
+	}
+	if clock := time.Now().UnixMilli(); clock < s.TimestampMS {
+		s.Summary[clockKey] = strconv.FormatInt(clock, 10)
 	}
 	if current := base.current(); current != nil {
 		s.ParentID = current.ID

@@ -1,9 +1,15 @@
 package iceberg
 
-import "time"
+import (
+	"slices"
+	"time"
+)
+
+// keepOnlyLatest is the time for which an erasure keeps replaced snapshots.
+const keepOnlyLatest time.Duration = 0
 
 // Every commit writes the list of snapshots, so that is thinned. The latest ones stay without a gap, for
-// readers that go from one to the next. Of the others, one stays for each of some periods.
+// readers that go from one to the next. Of the others, the first of each period stays.
 const (
 	consecutiveSnapshots = 100
 	periodsInGrace       = 10
@@ -13,16 +19,39 @@ const (
 // So does the oldest until its time is up, since the files that later entries remove are kept for it.
 func expired(history []*snapshot, keep time.Duration) []int64 {
 	var ids []int64
-	for len(history) > 1 && (keep == 0 || time.Since(time.UnixMilli(history[1].TimestampMS)) > keep) {
+	times := commitTimes(history)
+	for len(history) > 1 && (keep == keepOnlyLatest || time.Since(time.UnixMilli(times[1])) > keep) {
 		ids = append(ids, history[0].ID)
 		history = history[1:]
+		times = times[1:]
 	}
 
 	periodMS := max(1, keep.Milliseconds()/periodsInGrace)
 	for i := 1; i < len(history)-consecutiveSnapshots; i++ {
-		if history[i].TimestampMS/periodMS == history[i-1].TimestampMS/periodMS {
+		if times[i]/periodMS == times[i-1]/periodMS {
 			ids = append(ids, history[i].ID)
 		}
 	}
 	return ids
+}
+
+// commitTimes returns when each snapshot was committed, in milliseconds. One clock that is ahead dates all later
+// snapshots in the future too. Those go by their own writer's clock, or failing that by the next snapshot.
+func commitTimes(history []*snapshot) []int64 {
+	now := time.Now().UnixMilli()
+	times := make([]int64, len(history))
+	next := now
+	for i, s := range slices.Backward(history) {
+		clock := s.count(clockKey)
+		switch {
+		case s.TimestampMS <= now:
+			times[i] = s.TimestampMS
+		case clock > 0 && clock <= now:
+			times[i] = clock
+		default:
+			times[i] = next
+		}
+		next = times[i]
+	}
+	return times
 }

@@ -25,7 +25,7 @@ func (l *lake) checkPromise(included int64) {
 	}
 	for _, s := range state.table.version.metadata.Snapshots {
 		lacking := must.Get(
-			state.table.tail.find(l.t.Context(), s.entry()+1, included, state.table.definition.isChangedBy),
+			state.table.tail.find(l.t.Context(), s.entry()+1, included, state.table.lanes().isChangedBy),
 		)
 		if lacking != nil {
 			l.t.Fatalf("a snapshot lacks entry %d, though all should include %d", lacking.Number, included)

@@ -16,10 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/arrow/go/v17/arrow"
-
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/store"
+	"bronzed/internal/sys/retry"
 	"bronzed/schemas"
 )
 
@@ -31,55 +30,12 @@ type Config struct {
 	// Root is the main store's URL as the tables' readers spell it. It ends in a slash.
 	Root     string
 	Contract *schemas.Contract
+	// BatchAge is the longest that a daemon keeps a batch open.
+	BatchAge time.Duration
 	Log      *slog.Logger
 }
 
-// definition says what belongs in a table.
-type definition struct {
-	keys ledger.IcebergKeys
-	lane string // "" if it takes every bronze lane
-	// columns are for a table without files. They are nil if the contract does not have the table.
-	columns *arrow.Schema
-}
-
-func (d definition) takes(file ledger.File) bool {
-	return file.IsBronze() && !file.InVault && (d.lane == "" || d.lane == file.Lane)
-}
-
-func (d definition) isChangedBy(entry *ledger.Entry) bool {
-	return slices.ContainsFunc(entry.Added(), d.takes) || slices.ContainsFunc(entry.Removed(), d.takes)
-}
-
-// definitions returns the contract's tables, and then any others that have a folder. Those are
-// from another version of the contract, and would break if files were deleted from under them.
-func (c Config) definitions(ctx context.Context) ([]definition, error) {
-	source := c.Ledger.Source()
-	var all []definition
-	for i, name := range c.Contract.Tables() {
-		d := definition{
-			keys:    ledger.IcebergKeys{Source: source, Table: strings.ToLower(name)},
-			columns: c.Contract.Lanes()[i].Schema,
-		}
-		if c.Contract.HasLaneTables() {
-			d.lane = c.Contract.Rules[i].Name
-		}
-		all = append(all, d)
-	}
-
-	objects, err := list(ctx, c.Stores.Main, ledger.IcebergFolder(source))
-	if err != nil {
-		return nil, err
-	}
-	for _, object := range objects {
-		name, ok := ledger.IcebergTableOf(source, object.Key)
-		if ok && !slices.ContainsFunc(all, func(d definition) bool { return d.keys.Table == name }) {
-			all = append(all, definition{keys: ledger.IcebergKeys{Source: source, Table: name}})
-		}
-	}
-	return all, nil
-}
-
-// checkCatalog fails if another catalog has the source's tables. The two would delete each other's manifests.
+// checkCatalog fails if the source's tables are in another kind of catalog, or in another namespace.
 func (c Config) checkCatalog(ctx context.Context) (isRecorded bool, err error) {
 	source := c.Ledger.Source()
 	recorded, err := store.ReadAll(ctx, c.Stores.Main, ledger.IcebergCatalogKey(source))
@@ -133,9 +89,19 @@ func NewFollower(config Config) *Follower {
 	return &Follower{config: config, tail: &tail{ledger: config.Ledger, stores: config.Stores}}
 }
 
+// CheckCatalog implements ship.Follower.
+func (f *Follower) CheckCatalog(ctx context.Context) error {
+	_, err := f.config.checkCatalog(ctx)
+	if errors.Is(err, ErrRefused) {
+		return retry.Final(err)
+	}
+	return err
+}
+
 // Follow implements ship.Follower. If ctx ends, the next call goes on where this one stopped.
 func (f *Follower) Follow(ctx context.Context, keep time.Duration) (included int64, err error) {
-	if keep == 0 || time.Since(f.surveyed) >= surveyEvery {
+	isErasing := keep == keepOnlyLatest
+	if isErasing || time.Since(f.surveyed) >= surveyEvery {
 		isOpen, err := f.survey(ctx)
 		if err != nil || !isOpen {
 			return 0, err
@@ -145,7 +111,7 @@ func (f *Follower) Follow(ctx context.Context, keep time.Duration) (included int
 	// A snapshot shows that its entries are published, which spares reading them.
 	errs := make([]error, len(f.tables))
 	for i, t := range f.tables {
-		errs[i] = t.begin(ctx)
+		errs[i] = t.begin(ctx, isErasing)
 	}
 	if !slices.Contains(errs, nil) {
 		return 0, f.describe(errs)

@@ -263,6 +263,67 @@ func TestLanesGetTheirOwnTablesAndAnOlderContractKeepsThemUp(t *testing.T) {
 	})
 }
 
+func TestARenamedLaneKeepsItsTableAndItsRows(t *testing.T) {
+	inEachCatalog(t, func(l *lake) {
+		const lanes = `{name: notes, format: json, pii: none, fields: [{name: n, type: code}],
+			lanes: [{name: %s, table: one, when: {field: n, in: [A]}}, {name: %s, table: two}]}`
+		l.use(fmt.Sprintf(lanes, "a", "b"), `{"n":1}`)
+		older := l.follower()
+		l.landIn("a")
+		l.use(fmt.Sprintf(lanes, "renamed", "b"), `{"n":1}`)
+		l.landIn("renamed") // which the older contract's follower passes over
+		l.landIn("a")
+		l.follow(older, grace)
+		must.Contain(l.t, l.states()[0].String(), "behind")
+
+		l.follow(l.follower(), 0)
+		l.landIn("renamed")
+		l.follow(older, grace)
+		l.checkCaughtUp()
+		must.Equal(l.t, "the files", l.states()[0].Files, 4)
+
+		l.use(fmt.Sprintf(lanes, "b", "a"), `{"n":1}`)
+		l.expectRefusal(l.follower(), "it takes the lane a, which the contract gives to another table")
+	})
+}
+
+func TestACorruptManifestListCountsAsMissing(t *testing.T) {
+	for corrupted := range 2 {
+		inCatalog(t, "store", func(l *lake) {
+			l.mayWarn = corrupted == 1 // the current snapshot is built again
+			for range 2 {
+				l.land()
+				l.follow(l.follower(), grace)
+			}
+			key := strings.TrimPrefix(l.metadata().history()[corrupted].ManifestList, root)
+			must.Succeed(l.t, store.Replace(l.t.Context(), l.main, key, []byte("no Avro")))
+			l.follow(l.follower(), grace)
+			l.checkSnapshot(l.states()[0].table, l.metadata().current())
+		})
+	}
+}
+
+func TestSnapshotsExpireAfterAWriterWhoseClockWasAhead(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		l.mayWarn = true
+		l.land()
+		l.follow(l.follower(), grace)
+		ahead := *l.metadata()
+		ahead.LastUpdatedMS = time.Now().AddDate(1, 0, 0).UnixMilli()
+		ahead.current().TimestampMS = ahead.LastUpdatedMS
+		key := notes.Version(l.states()[0].table.version.number(notes))
+		must.Succeed(l.t, store.Replace(l.t.Context(), l.main, key, must.Get(newVersion(notes, key, &ahead)).stored))
+
+		f := l.follower()
+		before := l.last()
+		l.land()
+		must.Equal(l.t, "included within the grace", l.follow(f, grace), before)
+		must.Equal(l.t, "whether it has warned", f.tables[0].warnedOfClock, true)
+		time.Sleep(grace + time.Second)
+		must.Equal(l.t, "included after it", l.follow(f, grace), l.last())
+	})
+}
+
 func TestATableThatIsNotTheLedgersIsRefused(t *testing.T) {
 	inEachCatalog(t, func(l *lake) {
 		l.land()
@@ -286,6 +347,7 @@ func TestATableThatIsNotTheLedgersIsRefused(t *testing.T) {
 		other := l.config(nil)
 		other.Catalog = NewRESTCatalog(REST{URL: fakeURL, Namespace: "other"})
 		l.expectRefusal(NewFollower(other), `the settings say "rest other"`)
+		must.Contain(l.t, fmt.Sprint(NewFollower(other).CheckCatalog(l.t.Context())), `the settings say "rest other"`)
 		must.Equal(l.t, "the table's objects", fmt.Sprint(l.keysIn(notes.Folder())), fmt.Sprint(before))
 
 		t := l.states()[0].table

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,9 +76,12 @@ func (s *State) Refresh(ctx context.Context) error {
 	keys := t.definition.keys
 	*s = State{Table: s.Table, Address: t.config.Catalog.address(keys, t.ownLocation()), table: t}
 
-	loaded, err := t.config.Catalog.load(ctx, keys, t.version)
+	loaded, err := t.load(ctx)
 	if err == nil {
 		err = t.adopt(ctx, loaded)
+	}
+	if err == nil {
+		_, err = t.checkClaim(ctx)
 	}
 	switch {
 	case errors.Is(err, errNoTable):
@@ -93,11 +97,25 @@ func (s *State) Refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lacking, err := t.tail.find(ctx, s.Entry+1, last.Number, t.definition.isChangedBy)
+	lacking, err := s.firstLacking(ctx, last.Number)
 	if lacking != nil {
 		s.BehindSince = lacking.Time
 	}
 	return err
+}
+
+// firstLacking returns the first entry that changes the table and is not in it, or nil.
+func (s *State) firstLacking(ctx context.Context, last int64) (*ledger.Entry, error) {
+	t := s.table
+	if t.lacksLane() {
+		isOfNewLane := func(file ledger.File) bool { return s.WillTake(file) && !s.Takes(file) }
+		addsToNewLane := func(entry *ledger.Entry) bool { return slices.ContainsFunc(entry.Added(), isOfNewLane) }
+		passedOver, err := t.tail.find(ctx, 1, s.Entry, addsToNewLane)
+		if err != nil || passedOver != nil {
+			return passedOver, err
+		}
+	}
+	return t.tail.find(ctx, s.Entry+1, last, t.wantedLanes().isChangedBy)
 }
 
 func (s *State) describeVersion() {
@@ -143,8 +161,31 @@ func (s *State) String() string {
 		words.Plural(s.Rows, "row", "rows"), words.Plural(s.Files, "file", "files"), s.Entry)
 }
 
-// Takes reports whether a file belongs in the table.
-func (s *State) Takes(file ledger.File) bool { return s.table.definition.takes(file) }
+// Takes reports whether a file is of the current snapshot's lanes.
+func (s *State) Takes(file ledger.File) bool { return s.table.lanes().takes(file) }
+
+// WillTake also counts the contract's lane, which the table may not have yet.
+func (s *State) WillTake(file ledger.File) bool { return s.table.wantedLanes().takes(file) }
+
+// MisnamedColumns returns the columns that have the newest rows' values, and that should have got the plain name
+// long ago. It reads the manifests if any column has had several types.
+func (s *State) MisnamedColumns(ctx context.Context) ([]string, error) {
+	t := s.table
+	if t.version == nil {
+		return nil, nil
+	}
+	history := t.version.metadata.history()
+	if len(history) == 0 || time.Since(time.UnixMilli(commitTimes(history)[len(history)-1])) <= LongLag {
+		return nil, nil
+	}
+
+	renames, err := t.dueRenames(ctx, time.Now().Add(-LongLag))
+	var names []string
+	for _, r := range renames {
+		names = append(names, t.version.metadata.columns()[r.newest].Name)
+	}
+	return names, err
+}
 
 // RebuildRemedy says how to have the table made anew.
 func (s *State) RebuildRemedy() string { return rebuildRemedy(s.table.definition.keys) }

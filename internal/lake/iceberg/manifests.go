@@ -246,7 +246,7 @@ func (t *table) readManifestList(ctx context.Context, s *snapshot) ([]spec.Manif
 	}
 	manifests, err := spec.ReadManifestList(bytes.NewReader(encoded))
 	if err != nil {
-		return nil, refusal("%s is damaged: %v; %s", key, err, rebuildRemedy(t.definition.keys))
+		return nil, fmt.Errorf("%w: read %s: %w: %w", ErrRefused, key, errCorrupt, err)
 	}
 	return manifests, nil
 }

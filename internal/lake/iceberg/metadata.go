@@ -26,7 +26,7 @@ const (
 // The table's properties.
 const (
 	ledgerProperty      = "bronzed.ledger" // the id of its first entry
-	laneProperty        = "bronzed.lane"
+	laneProperty        = "bronzed.lane"   // a laneSet
 	nameMappingProperty = "schema.name-mapping.default"
 )
 
@@ -34,6 +34,7 @@ const (
 const (
 	entryKey        = "bronzed.entry"
 	entryIDKey      = "bronzed.entry-id"
+	clockKey        = "bronzed.clock-ms" // the writer's clock, if the snapshot's time had to be later
 	deletedFilesKey = "deleted-data-files"
 	totalFilesKey   = "total-data-files"
 	totalRowsKey    = "total-records"
@@ -159,7 +160,7 @@ func (m *metadata) schemaOf(columns []spec.NestedField) *spec.Schema {
 // hasSchema is for a result of schemaOf.
 func (m *metadata) hasSchema(schema *spec.Schema) bool { return slices.Contains(m.Schemas, schema) }
 
-// now returns the time for a change. It never goes back, whatever the clock of the last writer said.
+// now returns the time for a change. It is never before the last change's, as readers refuse such a table.
 func (m *metadata) now() int64 { return max(time.Now().UnixMilli(), m.LastUpdatedMS) }
 
 // change is what one commit does. Any field may be empty.

@@ -71,7 +71,14 @@ func inCatalog(t *testing.T, name string, test func(*lake)) {
 func newLake(t *testing.T, catalog string) *lake {
 	l := &lake{t: t, catalog: catalog, main: &faulty.Memory{Versioned: true}}
 	l.ledger = ledger.New(l.main, "notes")
-	switch catalog {
+	l.useNewCatalog()
+	l.append(l.ledger.Seen().Successor(ledger.KindStream))
+	return l
+}
+
+// useNewCatalog gives later followers an empty catalog with the same namespace.
+func (l *lake) useNewCatalog() {
+	switch l.catalog {
 	case "rest":
 		l.newCatalog = (&fakeREST{main: l.main}).newClient
 	case "glue":
@@ -79,8 +86,6 @@ func newLake(t *testing.T, catalog string) *lake {
 	default:
 		l.newCatalog = func(main store.Store, _ faulty.Interceptor) Catalog { return NewStoreCatalog(main) }
 	}
-	l.append(l.ledger.Seen().Successor(ledger.KindStream))
-	return l
 }
 
 // fork returns an empty lake with the same kind of catalog, contract and content.
@@ -264,7 +269,7 @@ func (l *lake) checkSnapshot(t *table, s *snapshot) {
 	for entry, err := range l.ledger.Digests(l.t.Context(), 1, s.entry()) {
 		must.Succeed(l.t, err)
 		for _, file := range entry.Added() {
-			if t.definition.takes(file) {
+			if t.lanes().takes(file) {
 				stored[file.Key] = file
 			}
 		}
@@ -328,7 +333,8 @@ func (l *lake) checkOnlyTheLatestIsLeft() {
 		// What is written for a later commit is based on this snapshot.
 		_, sequence, _ := notes.OwnerOf(key)
 		number, _ := notes.VersionOf(key)
-		return key == notes.VersionHint() || sequence > m.LastSequence || number > t.version.number(notes)
+		isFixed := key == notes.VersionHint() || key == notes.Claim()
+		return isFixed || sequence > m.LastSequence || number > t.version.number(notes)
 	}
 	slices.Sort(want)
 	got := slices.DeleteFunc(l.keysIn(notes.Folder()), isHarmless)

@@ -39,7 +39,8 @@ func (s *sweeper) schedule() {
 
 func (s *sweeper) isDue() bool { return !s.due.IsZero() && !time.Now().Before(s.due) }
 
-// sweep judges by a version from before its listing. What that no longer needs, no later one does.
+// sweep deletes what the known version does not need. That is older than the listing, which
+// is safe: a later version needs only what this one has, and what is written for later commits.
 func (t *table) sweep(ctx context.Context, isErasing bool) error {
 	keys := t.definition.keys
 	if catalog, ok := t.config.Catalog.(storeCatalog); ok && t.version != nil {
@@ -49,6 +50,10 @@ func (t *table) sweep(ctx context.Context, isErasing bool) error {
 	}
 	objects, err := list(ctx, t.config.Stores.Main, keys.Folder())
 	if err != nil {
+		return err
+	}
+
+	if err := t.confirmFolder(ctx, objects); err != nil {
 		return err
 	}
 
@@ -135,13 +140,13 @@ func (t *table) neededManifests(ctx context.Context) (map[string]bool, error) {
 		for _, manifest := range manifests {
 			lists[i] = append(lists[i], t.keyOf(manifest.FilePath()))
 		}
-		// Another follower may have dropped it. Later snapshots inherit only from the current one.
-		if errors.Is(err, store.ErrNotFound) && s.ID != t.version.metadata.CurrentSnapshotID {
+		// Another follower may have dropped it. No harm is done, as later snapshots inherit only from the current one.
+		if isLost(err) && s.ID != t.version.metadata.CurrentSnapshotID {
 			return nil
 		}
 		return err
 	})
-	if errors.Is(err, store.ErrNotFound) {
+	if isLost(err) {
 		return nil, cmp.Or(t.suspectDamage(ctx), err)
 	}
 	if err != nil {

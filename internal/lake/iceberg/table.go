@@ -22,7 +22,14 @@ const (
 	mostUnnamedEntries = 1000
 )
 
-// table follows the ledger for one table.
+// table follows the ledger for one table. It goes through these states:
+//
+//   - Unknown, at first, and after a survey or a commit that may have failed. The next call of Follow loads it.
+//   - Known, between calls. Version may be out of date, but shows without a request whether there is work.
+//   - Current, once it is loaded in this call. Only then is a commit tried. A lost race has it loaded again.
+//
+// A known table is absent if neither the contract nor the catalog has it. It is damaged if its current
+// snapshot has lost a manifest, until the next snapshot is built from the ledger alone.
 type table struct {
 	config     Config
 	tail       *tail
@@ -30,10 +37,10 @@ type table struct {
 	ledgerID   string
 
 	version   *version // the latest that is known; nil if the table is absent
-	root      string   // the store's URL as that spells it
+	root      string   // the store's URL as version spells it
 	isKnown   bool     // version has been loaded since the last survey, and no error has cast doubt on it
 	isCurrent bool     // and that was during this call of Follow
-	// reflected is the last entry that is known to leave the table as its current snapshot has it.
+	// reflected is the current snapshot's entry, or a later one if the entries in between are not about the table.
 	reflected int64
 	// damaged is the id of a snapshot that has lost a manifest, or 0.
 	damaged int64
@@ -41,6 +48,10 @@ type table struct {
 
 	sweeper    sweeper
 	isSweeping bool // in this call of Follow
+	isErasing  bool // likewise
+
+	ages          columnAges
+	warnedOfClock bool
 }
 
 // distrust has the table loaded and swept at the next chance.
@@ -50,7 +61,8 @@ func (t *table) distrust() {
 }
 
 // begin starts a call of Follow.
-func (t *table) begin(ctx context.Context) error {
+func (t *table) begin(ctx context.Context, isErasing bool) error {
+	t.isErasing = isErasing
 	t.isCurrent = false
 	t.isSweeping = t.sweeper.isDue()
 	if t.isKnown && !t.isSweeping {
@@ -62,10 +74,13 @@ func (t *table) begin(ctx context.Context) error {
 func (t *table) follow(ctx context.Context, keep time.Duration) (err error) {
 	for range mostTries {
 		err = t.update(ctx, keep)
-		if err == nil && t.isSweeping {
-			err = t.sweep(ctx, keep == 0)
+		if err == nil && !t.isErasing {
+			err = t.renameColumns(ctx, keep)
 		}
-		if !errors.Is(err, errChanged) {
+		if err == nil && t.isSweeping {
+			err = t.sweep(ctx, t.isErasing)
+		}
+		if !errors.Is(err, errChanged) && !errors.Is(err, errDraftDropped) {
 			break
 		}
 		if err := t.reload(ctx); err != nil {
@@ -82,7 +97,7 @@ func (t *table) update(ctx context.Context, keep time.Duration) error {
 			return err
 		}
 		dropped := expired(t.version.metadata.history(), keep)
-		needsSnapshot := t.needsSnapshot(keep)
+		needsSnapshot := t.needsSnapshot()
 		hasPlaceholder := isPlaceholder(t.version.metadata.columns()) && t.definition.columns != nil
 
 		var err error
@@ -109,21 +124,25 @@ func (t *table) update(ctx context.Context, keep time.Duration) error {
 // may be about to commit the state in between, and only another commit stops it.
 func (t *table) skipOthersEntries(ctx context.Context) error {
 	for digest, err := range t.tail.digests(ctx, t.reflected+1, t.tail.published) {
-		if err != nil || t.definition.isChangedBy(digest) {
+		if err != nil || t.lanes().isChangedBy(digest) {
 			return err
+		}
+		if !t.isCurrent && everyLane.isChangedBy(digest) {
+			return nil // another follower may have given the table that lane, so it is loaded first
 		}
 		t.reflected = digest.Number
 	}
 	return nil
 }
 
-func (t *table) needsSnapshot(keep time.Duration) bool {
+func (t *table) needsSnapshot() bool {
 	current := t.version.metadata.current()
 	describesRemovedFiles := current.count(deletedFilesKey) > 0
 	return t.reflected < t.tail.published ||
 		t.reflected-current.entry() >= mostUnnamedEntries ||
 		t.isDamaged() ||
-		(keep == 0 && describesRemovedFiles)
+		(t.lacksLane() && t.tail.published > 0) ||
+		(t.isErasing && describesRemovedFiles)
 }
 
 func (t *table) isDamaged() bool {
@@ -144,14 +163,12 @@ func (t *table) included() int64 {
 // reload loads the table, and creates it if it is absent and the contract has it.
 func (t *table) reload(ctx context.Context) error {
 	t.isKnown = false
-	catalog := t.config.Catalog
-	keys := t.definition.keys
-	loaded, err := catalog.load(ctx, keys, t.version)
+	loaded, err := t.load(ctx)
 	if errors.Is(err, errNoTable) && t.definition.columns != nil {
 		if err := t.create(ctx); err != nil {
 			return err
 		}
-		loaded, err = catalog.load(ctx, keys, nil)
+		loaded, err = t.config.Catalog.load(ctx, t.definition.keys, nil)
 	}
 	if errors.Is(err, errNoTable) && t.definition.columns == nil {
 		t.version = nil
@@ -161,7 +178,30 @@ func (t *table) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.adopt(ctx, loaded)
+
+	isNew := t.version == nil || t.version.metadata.UUID != loaded.metadata.UUID
+	if err := t.adopt(ctx, loaded); err != nil {
+		return err
+	}
+	t.warnOfClock()
+	if !isNew && !t.isSweeping {
+		return nil
+	}
+	err = t.claimFolder(ctx)
+	if err != nil {
+		t.distrust()
+	}
+	return err
+}
+
+func (t *table) warnOfClock() {
+	updated := time.UnixMilli(t.version.metadata.LastUpdatedMS)
+	isAhead := time.Until(updated) > LongLag
+	if isAhead && !t.warnedOfClock {
+		t.config.Log.Warn("the Iceberg table's last change is dated in the future, so this clock or a writer's was "+
+			"wrong; until then, new snapshots get that date", "table", t.definition.keys.Table, "date", updated.UTC())
+	}
+	t.warnedOfClock = isAhead
 }
 
 func (t *table) create(ctx context.Context) error {
@@ -213,7 +253,6 @@ func (t *table) adopt(ctx context.Context, next *version) error {
 
 	t.version = next
 	t.root, _ = next.metadata.rootOf(t.definition.keys.Folder())
-	t.definition.lane = next.metadata.Properties[laneProperty]
 	t.isKnown = true
 	t.isCurrent = true
 	return nil
@@ -222,8 +261,10 @@ func (t *table) adopt(ctx context.Context, next *version) error {
 func (t *table) checkOwner(m *metadata) error {
 	keys := t.definition.keys
 	root, isInItsFolder := m.rootOf(keys.Folder())
-	// A table that the store itself has is this store's, also if others mount that at another path.
-	_, isInStore := t.config.Catalog.(storeCatalog)
+	// With the store's catalog, another root is only another mount of the same store.
+	isInStore := t.config.isStoreCatalog()
+	lanes := parseLanes(m.Properties[laneProperty])
+	moved := slices.IndexFunc(t.definition.otherLanes, lanes.has)
 
 	switch {
 	case m.Properties[ledgerProperty] != t.ledgerID:
@@ -232,8 +273,9 @@ func (t *table) checkOwner(m *metadata) error {
 	case !isInItsFolder || (root != t.config.Root && !isInStore):
 		return refusal("it is at %s, and must be at %s; if this store is a copy, choose another iceberg.namespace; "+
 			"if the store has moved, %s", m.Location, t.ownLocation(), rebuildRemedy(keys))
-	case t.definition.columns != nil && m.Properties[laneProperty] != t.definition.lane:
-		return refusal("it was made for other lanes than the contract gives it; %s", rebuildRemedy(keys))
+	case moved >= 0:
+		return refusal("it takes the lane %s, which the contract gives to another table; %s",
+			t.definition.otherLanes[moved], rebuildRemedy(keys))
 	case m.FormatVersion != formatVersion:
 		return refusal("something has changed its format to version %d; %s", m.FormatVersion, rebuildRemedy(keys))
 	}
@@ -299,7 +341,7 @@ func (t *table) setColumns(ctx context.Context, columns []spec.NestedField) erro
 	return nil
 }
 
-// commitSnapshot brings the table up to the published entries, or to where an earlier call had aimed.
+// commitSnapshot brings the table up to the published entries. It first finishes a draft that an earlier call has left.
 func (t *table) commitSnapshot(ctx context.Context, keep time.Duration) error {
 	if t.draft == nil || t.draft.sequence != t.version.metadata.LastSequence+1 {
 		t.draft = t.newDraft()
@@ -310,7 +352,7 @@ func (t *table) commitSnapshot(ctx context.Context, keep time.Duration) error {
 	if blamed, ok := errors.AsType[*fileError](err); ok {
 		return t.restartIfRemoved(ctx, blamed)
 	}
-	if errors.Is(err, store.ErrNotFound) && d.parent != nil {
+	if isLost(err) && d.parent != nil {
 		return cmp.Or(t.suspectDamage(ctx), err)
 	}
 	if err != nil {
@@ -321,13 +363,13 @@ func (t *table) commitSnapshot(ctx context.Context, keep time.Duration) error {
 		return err
 	}
 	if t.draft != d {
-		return errChanged // the answer to that commit had another's snapshot too
+		return errChanged // another follower's snapshot came with the answer to that commit
 	}
 
 	base := t.version.metadata
 	next := d.snapshot(base)
 	if t.isDamaged() {
-		keep = 0 // the earlier snapshots share its manifests
+		keep = keepOnlyLatest // the earlier snapshots share its manifests
 	}
 	dropped := expired(append(base.history(), next), keep)
 	return t.commit(ctx, change{snapshot: next, properties: properties, dropped: dropped})
@@ -348,7 +390,7 @@ func (t *table) restartIfRemoved(ctx context.Context, fault *fileError) error {
 		return fault
 	}
 	t.draft = nil
-	return errChanged
+	return errDraftDropped
 }
 
 // suspectDamage is for a manifest that is not found. Most likely the table has moved on, and a sweep has deleted
@@ -368,6 +410,7 @@ func (t *table) suspectDamage(ctx context.Context) error {
 			"table", t.definition.keys.Table)
 		t.damaged = suspect.ID
 		t.draft = nil
+		return errDraftDropped
 	}
 	return errChanged
 }
@@ -380,11 +423,14 @@ func (t *table) isWhole(ctx context.Context, s *snapshot) (bool, error) {
 			return err
 		})
 	}
-	if errors.Is(err, store.ErrNotFound) {
+	if isLost(err) {
 		return false, nil
 	}
 	return err == nil, err
 }
+
+// isLost reports whether a manifest is missing, or a manifest list is missing or corrupt.
+func isLost(err error) bool { return errors.Is(err, store.ErrNotFound) || errors.Is(err, errCorrupt) }
 
 // keyOf returns the key of a URL in the table's metadata.
 func (t *table) keyOf(location string) string { return strings.TrimPrefix(location, t.root) }

@@ -213,6 +213,9 @@ type IcebergKeys struct{ Source, Table string }
 // Folder has all of them.
 func (k IcebergKeys) Folder() string { return IcebergFolder(k.Source) + k.Table + "/" }
 
+// Claim returns the object that has the UUID of the table in Folder, if that is in a REST catalog or Glue.
+func (k IcebergKeys) Claim() string { return k.Folder() + "table-uuid.txt" }
+
 // MetadataFolder has those that Iceberg's readers use.
 func (k IcebergKeys) MetadataFolder() string { return k.Folder() + "metadata/" }
 

@@ -14,12 +14,15 @@ import (
 )
 
 // Follower keeps tables in step with the ledger. It decides nothing, so its failures hold nothing else up.
-// Only one goroutine at a time may use it.
+// Only one goroutine at a time may call Follow.
 type Follower interface {
 	// Follow brings the tables up to the entries that are published. It drops the snapshots that a later one
-	// has replaced for longer than keep. With 0 that is all but the latest, and nothing of them is left.
+	// has replaced for longer than keep. An erasure gives 0: only the latest stays, and the others' files go at once.
 	// It returns an entry that every snapshot which is left, or may yet be committed, includes.
 	Follow(ctx context.Context, keep time.Duration) (included int64, err error)
+	// CheckCatalog fails if the store says that the tables are in another catalog.
+	// It asks no catalog, so that an outage blocks no repair.
+	CheckCatalog(ctx context.Context) error
 }
 
 const (
@@ -28,6 +31,7 @@ const (
 	// Each commit rewrites a table's metadata.
 	leastBetweenCommits = time.Second
 	followTimeout       = 10 * time.Minute
+	keepOnlyLatest      = 0
 )
 
 // following is a shipper's use of its Follower.
@@ -102,19 +106,24 @@ func (s *Shipper) follow(ctx context.Context, keep time.Duration) (included int6
 	return included, err
 }
 
-// CheckFollower refuses to go on without one if the source has Iceberg tables. They would be left naming deleted files.
+// CheckFollower fails if the source has Iceberg tables that this shipper
+// does not follow. They would be left naming deleted files.
 func (s *Shipper) CheckFollower(ctx context.Context) error {
 	if s.Follower != nil {
-		return nil
+		return s.Follower.CheckCatalog(ctx)
 	}
 	source := s.ledger.Source()
-	hasTables, err := store.Exists(ctx, s.stores.Main, ledger.IcebergCatalogKey(source))
+	hasTables, err := s.hasTables(ctx)
 	if err != nil || !hasTables {
 		return err
 	}
 	return retry.Final(fmt.Errorf("%s has Iceberg tables, which this could break; give the daemon's iceberg settings. "+
 		"To give the tables up, drop them from their catalog and delete %s in %s",
 		source, ledger.IcebergFolder(source), s.stores.Main))
+}
+
+func (s *Shipper) hasTables(ctx context.Context) (bool, error) {
+	return store.Exists(ctx, s.stores.Main, ledger.IcebergCatalogKey(s.ledger.Source()))
 }
 
 // IsTableBehind reports whether the last try to update the Iceberg table has failed.
@@ -129,15 +138,30 @@ func (s *Shipper) CatchUp(ctx context.Context) {
 	s.followOrWarn(ctx)
 }
 
-// releaseDue deletes the kept files of those entries whose grace is over, and that no snapshot is from before.
+// releaseDue deletes an entry's kept files once its grace is over and every snapshot includes it.
 func (s *Shipper) releaseDue(ctx context.Context, kept []int64) error {
+	if s.Follower == nil && len(kept) > 0 {
+		// Only a follower knows which files the tables still name.
+		hasTables, err := s.hasTables(ctx)
+		if err != nil || hasTables {
+			return err
+		}
+	}
+
 	for _, number := range kept {
 		if s.Follower != nil && number > s.following.included.Load() {
 			return nil
 		}
 		entry, err := s.ledger.Entry(ctx, number)
-		if err != nil || time.Now().Before(entry.KeepUntil) {
-			return err // the later ones are due later
+		if err != nil {
+			return err
+		}
+		wait := time.Until(entry.KeepUntil)
+		if wait > s.Grace {
+			continue // its writer's clock was ahead, or its grace longer
+		}
+		if wait > 0 {
+			return nil // the later ones are due later
 		}
 		if err := s.release(ctx, entry); err != nil {
 			return err
@@ -179,9 +203,9 @@ func (s *Shipper) ReleaseAll(ctx context.Context, upTo int64) error {
 
 func (s *Shipper) dropSnapshots(ctx context.Context, upTo int64) error {
 	if s.Follower == nil {
-		return nil
+		return s.CheckFollower(ctx) // tables may have appeared since the command started
 	}
-	included, err := s.follow(ctx, 0)
+	included, err := s.follow(ctx, keepOnlyLatest)
 	if err == nil && included < upTo {
 		err = fmt.Errorf("it waits for entry %d, which is not published; `bronzed status` may say why", included+1)
 	}
