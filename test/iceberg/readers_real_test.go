@@ -113,6 +113,11 @@ func testATablesLife(l *lake) {
 	l.expectEveryRowOnce("in the end", 4*eventsInBatch*(fans-1)/fans+eventsInBatch)
 	l.source.Expect("status", 0, `Iceberg .*events, up to date: 84 rows`, "seat__long")
 	l.source.Expect("doctor", 0, `ok +iceberg`)
+
+	l.setContract(fmt.Sprintf(eventsContract, "- {name: seat, type: integer}"))
+	l.source.Expect("replay --reroute", 0)
+	rows = l.expectEveryRowOnce("with the first type again", 84)
+	must.Equal(l.t, "rows with the plain name", countWith(rows, "seat"), len(rows))
 }
 
 func countWith(rows []map[string]string, column string) (count int) {
