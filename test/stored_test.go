@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"bronzed/internal/inspect/audit"
 	"bronzed/internal/lake/files/readback"
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/repair/rewrite"
@@ -47,11 +48,30 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 	}
 }
 
-func TestEveryStoredFormatCanBeCompacted(t *testing.T) {
+func copyOfSample(t *testing.T, version int) *harness.Source {
+	t.Helper()
+	source := harness.NewSource(t, "sample", "127.0.0.1:1")
+	must.Succeed(t, os.CopyFS(source.Dir, os.DirFS(filepath.Join("testdata", fmt.Sprint("format-", version)))))
+	source.Contract = must.Get(must.Get(studio.Catalog(source.Dir)).Source("sample"))
+	return source
+}
+
+// The third sample has merged files, a split, a re-route of the pieces, and an Iceberg table with the files kept for it.
+func TestAStoredIcebergTableStillOpens(t *testing.T) {
+	source := copyOfSample(t, 3)
+	source.Set("iceberg.catalog", "store")
+	cfg := must.Get(source.Setup("audit", nil).Audit(t.Context(), false))
+	cfg.Ends = nil
+	report := must.Get(audit.Run(t.Context(), cfg))
+
+	must.Succeed(t, report.Err())
+	must.Equal(t, "rows in the table", report.Iceberg[0].Rows, report.Rows["first"]+report.Rows["rest"])
+	must.Equal(t, "merged and kept files", [2]int64{report.MergedFiles, report.KeptFiles}, [2]int64{3, 6})
+}
+
+func TestTheEarlierFormatsCanBeCompacted(t *testing.T) {
 	for version := 1; version <= 2; version++ {
-		source := harness.NewSource(t, "sample", "127.0.0.1:1")
-		must.Succeed(t, os.CopyFS(source.Dir, os.DirFS(filepath.Join("testdata", fmt.Sprint("format-", version)))))
-		source.Contract = must.Get(must.Get(studio.Catalog(source.Dir)).Source("sample"))
+		source := copyOfSample(t, version)
 		before := restoreAll(t, source.Lake(), source.Contract)
 
 		done := must.Get(rewrite.Compact(t.Context(), source.Repair(source.Setup("compact", nil))))
@@ -60,10 +80,7 @@ func TestEveryStoredFormatCanBeCompacted(t *testing.T) {
 		if after := restoreAll(t, lake, source.Contract); !reflect.DeepEqual(after, before) {
 			t.Errorf("format %d restores to\n%q\nwant\n%q", version, after, before)
 		}
-
-		// The first sample has one batch, and so nothing to merge. Its ledger must keep its format.
-		wantFormat := map[int]int{1: 1, 2: 3}[version]
-		must.Equal(t, fmt.Sprintf("the format after %+v", done), source.LastEntry().Format, wantFormat)
+		must.Equal(t, fmt.Sprintf("the format after %+v", done), source.LastEntry().Format, 3)
 	}
 }
 

@@ -83,6 +83,12 @@ func TestCompactionChangesNoValueOfAnyContractVersion(t *testing.T) {
 	l.do("compact", "Nothing is worth merging")
 }
 
+func TestALedgerKeepsItsFormatUntilSomethingIsMerged(t *testing.T) {
+	l := newBaskets(t, 1, 1)
+	l.do("compact --iceberg.catalog store", "Nothing is worth merging")
+	must.Equal(t, "the format", l.harness.LastEntry().Format, 2)
+}
+
 const smallSizes = " --batch.min_size 30KB --batch.max_size 75KB"
 
 func TestCompactionFillsFilesAndEveryRepairWorksOnThem(t *testing.T) {

@@ -145,7 +145,7 @@ func TestWhatALedgersAgeCosts(t *testing.T) {
 	s := newVisits(t)
 	s.UseMemory()
 	s.CatchUp()
-	lake := &agingLake{source: s, start: time.Now().AddDate(0, 0, -7)}
+	lake := &agingLake{source: s, start: time.Now().AddDate(0, 0, -7).Truncate(time.Second)}
 
 	// Half a block past a checkpoint, which is the average.
 	for _, entries := range []int64{10_500, 100_500} {
