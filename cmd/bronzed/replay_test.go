@@ -41,6 +41,7 @@ func TestReplayToATopicGivesTheRecordsBackByteForByte(t *testing.T) {
 	l.do("replay --to-topic whole --restore-pii --rate 1000", "Produced 7 records")
 	l.wantRows(l.consume("whole", len(records)), sent...)
 	l.do("replay --reroute")
+	l.do("compact", "Merged")
 	l.do("replay --to-topic after --restore-pii")
 	l.wantRows(l.consume("after", len(records)), sent...)
 

@@ -87,3 +87,27 @@ func TestAnErasureThatDiesAtAnyWriteLeavesNoOldVersionOnceItIsRunAgain(t *testin
 	}
 	must.Contain(t, strings.Join(hits, "\n"), "DeleteVersions vault/")
 }
+
+func TestAnErasureDeletesTheOldVersionsOfEveryMergedFileThatHeldThePerson(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, vault := newVersionedWorld(t)
+		must.Succeed(t, errors.Join(w.landOneBatch(), w.do(w.compact(), w.erase(false, 8)))) // which splits the file
+		must.Succeed(t, errors.Join(w.do(w.erase(false, 1)), w.check()))
+
+		var merged []ledger.File
+		for _, entry := range w.Lake().Entries {
+			if entry.Compaction != nil {
+				merged = append(merged, entry.Added()...)
+			}
+		}
+		merged = slices.DeleteFunc(merged, func(file ledger.File) bool { return file.Lane != "vault" })
+		must.Equal(t, "merged files of the vault", len(merged), 3)
+		for key := range vault.OldVersions() {
+			for _, file := range merged {
+				if strings.Contains(key, "vault-"+path.Base(file.Key)) || key == file.Key {
+					t.Errorf("the vault keeps a version of %s", key)
+				}
+			}
+		}
+	})
+}
