@@ -17,13 +17,30 @@ import (
 // ErrNoIndex means that a file has no index that can be used, and must be read.
 var ErrNoIndex = errors.New("the file has no index")
 
-// WriteIndex stores a file's index, unless it has one.
-func (v *Vault) WriteIndex(ctx context.Context, file ledger.File, filter []byte) error {
-	err := v.stores.Vault.Create(ctx, v.ledger.IndexKey(file), bytes.NewReader(filter))
+// WriteIndex stores the index of a whole stored file, unless it has one.
+//
+// An erasure deletes a file and then its index. Had this process stalled until after that, its
+// index would still show the people. So it takes the index back unless the file is still there.
+func (v *Vault) WriteIndex(ctx context.Context, stored ledger.CommittedFile, filter []byte) error {
+	err := v.stores.Vault.Create(ctx, v.ledger.IndexKey(stored.File), bytes.NewReader(filter))
 	if errors.Is(err, store.ErrExists) {
 		return nil
 	}
+	isStored, lookErr := v.isStored(ctx, stored)
+	if !isStored {
+		return errors.Join(err, lookErr, v.PurgeIndex(ctx, stored.File))
+	}
 	return err
+}
+
+func (v *Vault) isStored(ctx context.Context, file ledger.CommittedFile) (bool, error) {
+	for _, key := range v.ledger.KeysOf(file) {
+		exists, err := store.Exists(ctx, v.stores.For(file.File.InVault), key)
+		if exists || err != nil {
+			return exists, err
+		}
+	}
+	return false, nil
 }
 
 // DeleteIndex removes a file's index, if it has one.

@@ -91,7 +91,10 @@ func TestAnErasureThatDiesAtAnyWriteLeavesNoOldVersionOnceItIsRunAgain(t *testin
 func TestAnErasureDeletesTheOldVersionsOfEveryMergedFileThatHeldThePerson(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, vault := newVersionedWorld(t)
-		must.Succeed(t, errors.Join(w.landOneBatch(), w.do(w.compact(), w.erase(false, 8)))) // which splits the file
+		for range 6 {
+			w.send(0)
+		}
+		must.Succeed(t, errors.Join(w.catchUp(), w.do(w.compact(), w.erase(false, 8))))
 		must.Succeed(t, errors.Join(w.do(w.erase(false, 1)), w.check()))
 
 		var merged []ledger.File

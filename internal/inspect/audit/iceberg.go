@@ -55,6 +55,9 @@ func (a *auditor) checkLanes(ctx context.Context, states []*iceberg.State) error
 	if !a.cfg.Iceberg.Contract.HasLaneTables() {
 		return nil // its one table takes every lane
 	}
+	if slices.ContainsFunc(states, func(state *iceberg.State) bool { return state.Fault != "" }) {
+		return nil // that table's lanes are not known
+	}
 	untaken := map[string]ledger.File{}
 	for entry, err := range a.cfg.Ledger.Digests(ctx, max(1, a.report.FirstEntry), a.cfg.Ledger.Seen().Number) {
 		if err != nil {

@@ -118,6 +118,22 @@ func TestATypeWithoutFilesLosesTheNameAtOnce(t *testing.T) {
 	})
 }
 
+func TestARenameThatWasCutShortIsFinished(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		for _, fieldType := range []string{"integer", "string", "integer"} {
+			l.landAs(fieldType)
+			l.follow(l.follower(), grace)
+		}
+		table := l.states()[0].table
+		columns := slices.Clone(table.version.metadata.columns())
+		columns[0].Name += "_renamed"
+		must.Succeed(l.t, table.setColumns(l.t.Context(), columns))
+
+		l.follow(l.follower(), grace)
+		must.Equal(l.t, "the snapshot's schema", l.metadata().current().SchemaID, l.metadata().CurrentSchemaID)
+	})
+}
+
 func TestAFreshBuildGoesByTheNewestRowsOfAMergedFile(t *testing.T) {
 	inCatalog(t, "store", func(l *lake) {
 		merged := l.newFile("main") // which is named after its oldest rows

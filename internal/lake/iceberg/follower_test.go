@@ -287,6 +287,23 @@ func TestARenamedLaneKeepsItsTableAndItsRows(t *testing.T) {
 	})
 }
 
+func TestAManifestListThatIsCutBetweenBlocksLosesNoFile(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		l.mayWarn = true
+		l.land()
+		l.follow(l.follower(), grace)
+		key := strings.TrimPrefix(l.metadata().current().ManifestList, root)
+		whole := string(must.Get(store.ReadAll(l.t.Context(), l.main, key)))
+		const markerBytes = 16 // with which the header and each block end
+		header := strings.Index(whole, whole[len(whole)-markerBytes:]) + markerBytes
+		must.Succeed(l.t, store.Replace(l.t.Context(), l.main, key, []byte(whole[:header])))
+
+		l.land()
+		l.follow(l.follower(), grace)
+		l.checkSnapshot(l.states()[0].table, l.metadata().current())
+	})
+}
+
 func TestACorruptManifestListCountsAsMissing(t *testing.T) {
 	for corrupted := range 2 {
 		inCatalog(t, "store", func(l *lake) {

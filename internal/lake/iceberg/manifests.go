@@ -238,6 +238,9 @@ func (d *draft) writeManifestList(ctx context.Context, manifests []spec.Manifest
 	return d.store(ctx, encoded.Bytes())
 }
 
+// An Avro file that is cut between two blocks decodes without an error, so only a count shows it.
+var errCutShort = errors.New("it has fewer files than were written")
+
 func (t *table) readManifestList(ctx context.Context, s *snapshot) ([]spec.ManifestFile, error) {
 	key := t.keyOf(s.ManifestList)
 	encoded, err := read(ctx, t.config.Stores.Main, key)
@@ -245,6 +248,13 @@ func (t *table) readManifestList(ctx context.Context, s *snapshot) ([]spec.Manif
 		return nil, err
 	}
 	manifests, err := spec.ReadManifestList(bytes.NewReader(encoded))
+	files := 0
+	for _, manifest := range manifests {
+		files += liveFiles(manifest)
+	}
+	if err == nil && int64(files) != s.count(totalFilesKey) {
+		err = errCutShort
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: read %s: %w: %w", ErrRefused, key, errCorrupt, err)
 	}
@@ -270,8 +280,11 @@ func (c manifestContent) forEachFile(visit func(spec.ManifestEntry) error) error
 	}
 	defer reader.Close()
 
-	for {
+	for left := liveFiles(c.manifest); ; {
 		entry, err := reader.ReadEntry()
+		if errors.Is(err, io.EOF) && left > 0 {
+			return c.damaged(errCutShort)
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -281,6 +294,7 @@ func (c manifestContent) forEachFile(visit func(spec.ManifestEntry) error) error
 		if entry.Status() == spec.EntryStatusDELETED {
 			continue
 		}
+		left--
 		if err := visit(entry); err != nil {
 			return err
 		}

@@ -157,11 +157,17 @@ var ingestedAtID = int(schemas.FieldID(arrow.Field{Name: schemas.IngestedAtColum
 // for a merged file has the time of its oldest, serves only if it has no statistics.
 func lastIngested(file spec.DataFile) time.Time {
 	const timestampBytes = 8
-	bound := file.UpperBoundValues()[ingestedAtID]
-	if len(bound) != timestampBytes {
-		return ledger.File{Key: file.FilePath()}.Opened()
+	ingested := ledger.File{Key: file.FilePath()}.Opened()
+	if bound := file.UpperBoundValues()[ingestedAtID]; len(bound) == timestampBytes {
+		ingested = time.UnixMicro(int64(binary.LittleEndian.Uint64(bound)))
 	}
-	return time.UnixMicro(int64(binary.LittleEndian.Uint64(bound)))
+
+	// A file from a clock that was far ahead would pass for the newest until its date came.
+	const mostSkew = 48 * time.Hour
+	if time.Until(ingested) > mostSkew {
+		return time.Unix(0, 0)
+	}
+	return ingested
 }
 
 // plainName undoes formerName. It checks the field id, since a contract's own field may be called seat__long.

@@ -127,6 +127,9 @@ func (t *table) skipOthersEntries(ctx context.Context) error {
 		if err != nil || t.lanes().isChangedBy(digest) {
 			return err
 		}
+		if slices.ContainsFunc(digest.Removed(), ledger.File.IsBronze) {
+			return nil // a stalled follower may be about to add that file, with its lane
+		}
 		if !t.isCurrent && everyLane.isChangedBy(digest) {
 			return nil // another follower may have given the table that lane, so it is loaded first
 		}
@@ -138,7 +141,9 @@ func (t *table) skipOthersEntries(ctx context.Context) error {
 func (t *table) needsSnapshot() bool {
 	current := t.version.metadata.current()
 	describesRemovedFiles := current.count(deletedFilesKey) > 0
+	isOfOlderSchema := current != nil && current.SchemaID != t.version.metadata.CurrentSchemaID
 	return t.reflected < t.tail.published ||
+		isOfOlderSchema ||
 		t.reflected-current.entry() >= mostUnnamedEntries ||
 		t.isDamaged() ||
 		(t.lacksLane() && t.tail.published > 0) ||

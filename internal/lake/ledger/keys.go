@@ -133,6 +133,13 @@ func (l *Ledger) PendingKey(batchID string, file File) string {
 	return l.PendingFolder() + batchID + "/" + file.Lane + "-" + path.Base(file.Key)
 }
 
+// KeysOf returns where to look, in order, for the stored file that has a committed one's rows.
+// The final name comes twice, as the file may be published between the first two looks.
+func (l *Ledger) KeysOf(file CommittedFile) []string {
+	stored, entryID := file.Stored()
+	return []string{stored.Key, l.PendingKey(entryID, stored), stored.Key}
+}
+
 // DraftKey returns where a batch's draft is, in the main store.
 func (l *Ledger) DraftKey(batchID string) string { return l.PendingFolder() + batchID + "/draft.json" }
 

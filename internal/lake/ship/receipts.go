@@ -272,7 +272,6 @@ func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, timeout
 			return withMisfit(err, state)
 		}
 
-		_ = retry.Sleep(ctx, pauseOfWait(began))
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			err := fmt.Errorf("entry %d has no receipt yet, and its files cannot be replaced until it has; "+
 				"`bronzed doctor` may say why", entry.Number)
@@ -281,6 +280,8 @@ func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, timeout
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
+
+		_ = retry.Sleep(ctx, pauseOfWait(began)) // after a timeout, the queue gets one more look
 	}
 	return nil
 }

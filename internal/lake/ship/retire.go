@@ -160,25 +160,6 @@ func (s *Shipper) isReplaced(ctx context.Context, entry *ledger.Entry) (bool, er
 	return entry.IsPublished(ctx, s.stores)
 }
 
-// deleteLateIndexes is for a process that has just written its entry's indexes. Had it
-// stalled, an erasure may have removed the files by now, and an index would still show the people.
-func (s *Shipper) deleteLateIndexes(ctx context.Context, entry *ledger.Entry) error {
-	last, err := s.ledger.Last(ctx)
-	if err != nil {
-		return err
-	}
-	isLate, err := s.ledger.HasRemoved(ctx, entry.Added(), entry, last)
-	if err != nil || !isLate {
-		return err
-	}
-	for _, file := range entry.Added() { // one that is still stored gets another when it is next searched
-		if err := s.vault.PurgeIndex(ctx, file); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // withTraces returns those of some removed files that are stored, or whose indexes are.
 func (s *Shipper) withTraces(ctx context.Context, listed listing, files []ledger.File) ([]ledger.File, error) {
 	hasIndexes := len(s.vault.StoresInUse()) > 1

@@ -111,22 +111,14 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 }
 
 func (s *Shipper) writeIndexes(ctx context.Context, entry *ledger.Entry, spooled []*batcher.File) {
-	hasAny := false
 	for _, file := range spooled {
 		filter, err := file.Index()
 		if filter != nil {
-			hasAny = true
-			err = s.vault.WriteIndex(ctx, file.Described(), filter)
+			err = s.vault.WriteIndex(ctx, ledger.CommittedFile{File: file.Described(), Writer: entry}, filter)
 		}
 		if err != nil {
 			s.warnOfIndex(ctx, "a file got no index, so an erasure will have to read it", err)
-			break
-		}
-	}
-
-	if hasAny {
-		if err := s.deleteLateIndexes(ctx, entry); err != nil {
-			s.warnOfIndex(ctx, "the index of a retired file may be left until the next sweep", err)
+			return
 		}
 	}
 }

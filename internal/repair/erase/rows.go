@@ -154,7 +154,7 @@ func (f *rowFinder) searchStored(ctx context.Context, stored ledger.CommittedFil
 	}
 	found, err := f.scanFile(ctx, stored, terms, index)
 	if err == nil && index != nil {
-		f.storeIndex(ctx, stored.File, index)
+		f.storeIndex(ctx, stored, index)
 	}
 	return found, err
 }
@@ -192,12 +192,12 @@ func (f *rowFinder) scanFile(
 }
 
 // storeIndex fails in silence, as whoever exports need not have the right to write.
-func (f *rowFinder) storeIndex(ctx context.Context, file ledger.File, index *bloom.Builder) {
+func (f *rowFinder) storeIndex(ctx context.Context, file ledger.CommittedFile, index *bloom.Builder) {
 	filter, err := index.Build(f.recipe)
 	if err != nil {
 		return
 	}
-	_ = f.vault.DeleteIndex(ctx, file) // it may have one that is damaged, or made to another recipe
+	_ = f.vault.DeleteIndex(ctx, file.File) // it may have one that is damaged, or made to another recipe
 	_ = f.vault.WriteIndex(ctx, file, filter)
 }
 

@@ -89,9 +89,7 @@ func openStored(
 
 // atEachKey calls try with the keys that a committed file's rows may be under, until they are found.
 func atEachKey(l *ledger.Ledger, held ledger.CommittedFile, try func(key string) error) (err error) {
-	stored, entryID := held.Stored()
-	// The final name is tried twice, as the file may be published between the first two tries.
-	for _, key := range []string{stored.Key, l.PendingKey(entryID, stored), stored.Key} {
+	for _, key := range l.KeysOf(held) {
 		err = try(key)
 		if !errors.Is(err, store.ErrNotFound) {
 			break
