@@ -56,7 +56,7 @@ func copyOfSample(t *testing.T, version int) *harness.Source {
 	return source
 }
 
-// The third sample has merged files, a split, a re-route of the pieces, and an Iceberg table with the files kept for it.
+// The third sample has merged files, a split, a re-route of the pieces, and an Iceberg table with kept files.
 func TestAStoredIcebergTableStillOpens(t *testing.T) {
 	source := copyOfSample(t, 3)
 	source.Set("iceberg.catalog", "store")

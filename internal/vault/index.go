@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"bronzed/internal/lake/ledger"
 	"bronzed/internal/lake/store"
@@ -24,13 +25,20 @@ var ErrNoIndex = errors.New("the file has no index")
 func (v *Vault) WriteIndex(ctx context.Context, stored ledger.CommittedFile, filter []byte) error {
 	err := v.stores.Vault.Create(ctx, v.ledger.IndexKey(stored.File), bytes.NewReader(filter))
 	if errors.Is(err, store.ErrExists) {
-		return nil
+		err = nil // it may be this very one, whose answer was lost
 	}
+
+	// A stop must not come between the two.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
 	isStored, lookErr := v.isStored(ctx, stored)
-	if !isStored {
-		return errors.Join(err, lookErr, v.PurgeIndex(ctx, stored.File))
+	if isStored {
+		return err
 	}
-	return err
+	if purgeErr := v.PurgeIndex(ctx, stored.File); purgeErr != nil {
+		return errors.Join(err, fmt.Errorf("its file may be gone, and its index is left: %w", purgeErr))
+	}
+	return errors.Join(err, lookErr)
 }
 
 func (v *Vault) isStored(ctx context.Context, file ledger.CommittedFile) (bool, error) {

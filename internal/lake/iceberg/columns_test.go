@@ -134,6 +134,22 @@ func TestARenameThatWasCutShortIsFinished(t *testing.T) {
 	})
 }
 
+func TestRowsThatAreDatedFarAheadWinNoName(t *testing.T) {
+	inCatalog(t, "store", func(l *lake) {
+		f := l.follower()
+		l.clockAhead = 365 * 24 * time.Hour
+		l.landAs("integer")
+		l.follow(f, grace)
+		l.clockAhead = 0
+		l.landAs("string")
+		l.follow(f, grace)
+
+		time.Sleep(time.Hour)
+		l.follow(f, grace)
+		must.Equal(l.t, "the columns", l.ownColumns(), "n__long long, n string")
+	})
+}
+
 func TestAFreshBuildGoesByTheNewestRowsOfAMergedFile(t *testing.T) {
 	inCatalog(t, "store", func(l *lake) {
 		merged := l.newFile("main") // which is named after its oldest rows

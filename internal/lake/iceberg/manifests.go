@@ -239,7 +239,7 @@ func (d *draft) writeManifestList(ctx context.Context, manifests []spec.Manifest
 }
 
 // An Avro file that is cut between two blocks decodes without an error, so only a count shows it.
-var errCutShort = errors.New("it has fewer files than were written")
+var errCutShort = fmt.Errorf("%w: it has fewer files than were written", errCorrupt)
 
 func (t *table) readManifestList(ctx context.Context, s *snapshot) ([]spec.ManifestFile, error) {
 	key := t.keyOf(s.ManifestList)

@@ -116,13 +116,18 @@ func (t *table) readAges(ctx context.Context) error {
 	next := columnAges{snapshotID: current.ID, ofSnapshot: lastRows{}, ofManifest: map[string]lastRows{}}
 	for _, manifest := range manifests {
 		found, isRead := t.ages.ofManifest[manifest.FilePath()]
+		hasFutureRows := false
 		if !isRead {
-			found, err = t.readLastRows(ctx, manifest)
+			found, hasFutureRows, err = t.readLastRows(ctx, manifest)
 			if err != nil {
 				return err
 			}
 		}
-		next.ofManifest[manifest.FilePath()] = found
+		if hasFutureRows {
+			next.snapshotID = 0 // what they count as changes with the time, and followers must agree
+		} else {
+			next.ofManifest[manifest.FilePath()] = found
+		}
 		for id, ingested := range found {
 			next.ofSnapshot.raise(id, ingested)
 		}
@@ -131,14 +136,17 @@ func (t *table) readAges(ctx context.Context) error {
 	return nil
 }
 
-func (t *table) readLastRows(ctx context.Context, manifest spec.ManifestFile) (lastRows, error) {
+func (t *table) readLastRows(
+	ctx context.Context, manifest spec.ManifestFile,
+) (found lastRows, hasFutureRows bool, err error) {
 	content, err := t.readManifest(ctx, manifest)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	found := lastRows{}
+	found = lastRows{}
 	err = content.forEachFile(func(entry spec.ManifestEntry) error {
 		file := entry.DataFile()
+		hasFutureRows = hasFutureRows || isFarAhead(statedLastIngested(file))
 		ingested := lastIngested(file)
 		for id := range file.ValueCounts() {
 			found.raise(id, ingested)
@@ -148,26 +156,33 @@ func (t *table) readLastRows(ctx context.Context, manifest spec.ManifestFile) (l
 		}
 		return nil
 	})
-	return found, err
+	return found, hasFutureRows, err
 }
 
 var ingestedAtID = int(schemas.FieldID(arrow.Field{Name: schemas.IngestedAtColumn, Type: &arrow.TimestampType{}}))
 
-// lastIngested returns the time of a file's newest row. The file's name, which
-// for a merged file has the time of its oldest, serves only if it has no statistics.
+// lastIngested returns the time of a file's newest row. A row from a clock that was far
+// ahead would pass for the newest until its date came, so then the file's oldest counts.
 func lastIngested(file spec.DataFile) time.Time {
-	const timestampBytes = 8
-	ingested := ledger.File{Key: file.FilePath()}.Opened()
-	if bound := file.UpperBoundValues()[ingestedAtID]; len(bound) == timestampBytes {
-		ingested = time.UnixMicro(int64(binary.LittleEndian.Uint64(bound)))
+	for _, ingested := range []time.Time{statedLastIngested(file), ledger.File{Key: file.FilePath()}.Opened()} {
+		if !isFarAhead(ingested) {
+			return ingested
+		}
 	}
+	return time.Unix(0, 0)
+}
 
-	// A file from a clock that was far ahead would pass for the newest until its date came.
-	const mostSkew = 48 * time.Hour
-	if time.Until(ingested) > mostSkew {
-		return time.Unix(0, 0)
+func isFarAhead(ingested time.Time) bool { return time.Until(ingested) > 48*time.Hour }
+
+// statedLastIngested goes by the file's statistics. Its name, which for a
+// merged file has the time of its oldest row, serves only if it has none.
+func statedLastIngested(file spec.DataFile) time.Time {
+	const timestampBytes = 8
+	bound := file.UpperBoundValues()[ingestedAtID]
+	if len(bound) != timestampBytes {
+		return ledger.File{Key: file.FilePath()}.Opened()
 	}
-	return ingested
+	return time.UnixMicro(int64(binary.LittleEndian.Uint64(bound)))
 }
 
 // plainName undoes formerName. It checks the field id, since a contract's own field may be called seat__long.

@@ -37,6 +37,8 @@ var notes = ledger.IcebergKeys{Source: "notes", Table: "notes"}
 
 // lake is a ledger that a test appends to by hand. Its files need not hold the rows that their entries count.
 type lake struct {
+	clockAhead time.Duration // of whoever writes new files
+
 	t        *testing.T
 	main     *faulty.Memory
 	ledger   *ledger.Ledger
@@ -102,7 +104,7 @@ func (l *lake) use(contract string, messages ...string) {
 	// These sizes give a row group every few hundred rows.
 	options := batcher.Options{SpoolDir: l.t.TempDir(), MinSize: 4e5, MaxSize: 5e5, MaxAge: time.Minute}
 	writer := must.Get(batcher.New(l.contract, options))
-	batch := writer.Open(batcher.Origin{Stream: "s", Topic: "notes"}, time.Now())
+	batch := writer.Open(batcher.Origin{Stream: "s", Topic: "notes"}, time.Now().Add(l.clockAhead))
 	defer batch.Close()
 
 	records := make([]router.Record, len(messages))
@@ -125,7 +127,7 @@ func (l *lake) append(entry *ledger.Entry) *ledger.Entry {
 // newFile names a file that is not stored yet.
 func (l *lake) newFile(lane string) ledger.File {
 	l.files++
-	now := time.Now().UTC()
+	now := time.Now().UTC().Add(l.clockAhead)
 	batchID := fmt.Sprintf("%s-%06d", now.Format(ledger.BatchIDTime), l.files)
 	key := ledger.FileKey("notes", lane, now, batchID, 0)
 	return ledger.File{Key: key, Lane: lane, Rows: int64(l.files), Bytes: int64(len(l.content))}

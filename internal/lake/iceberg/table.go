@@ -141,7 +141,8 @@ func (t *table) skipOthersEntries(ctx context.Context) error {
 func (t *table) needsSnapshot() bool {
 	current := t.version.metadata.current()
 	describesRemovedFiles := current.count(deletedFilesKey) > 0
-	isOfOlderSchema := current != nil && current.SchemaID != t.version.metadata.CurrentSchemaID
+	// A rename that was cut short. A catalog may leave the id out, and the first schema is never renamed.
+	isOfOlderSchema := current != nil && current.SchemaID > 0 && current.SchemaID != t.version.metadata.CurrentSchemaID
 	return t.reflected < t.tail.published ||
 		isOfOlderSchema ||
 		t.reflected-current.entry() >= mostUnnamedEntries ||
@@ -424,7 +425,10 @@ func (t *table) isWhole(ctx context.Context, s *snapshot) (bool, error) {
 	manifests, err := t.readManifestList(ctx, s)
 	if err == nil {
 		err = forEach(ctx, manifests, func(ctx context.Context, _ int, manifest spec.ManifestFile) error {
-			_, err := t.config.Stores.Main.Stat(ctx, t.keyOf(manifest.FilePath()))
+			stored, err := t.config.Stores.Main.Stat(ctx, t.keyOf(manifest.FilePath()))
+			if err == nil && stored.Size < manifest.Length() {
+				return errCutShort
+			}
 			return err
 		})
 	}
@@ -434,7 +438,7 @@ func (t *table) isWhole(ctx context.Context, s *snapshot) (bool, error) {
 	return err == nil, err
 }
 
-// isLost reports whether a manifest is missing, or a manifest list is missing or corrupt.
+// isLost reports whether a manifest is missing or cut short, or a manifest list is missing or corrupt.
 func isLost(err error) bool { return errors.Is(err, store.ErrNotFound) || errors.Is(err, errCorrupt) }
 
 // keyOf returns the key of a URL in the table's metadata.

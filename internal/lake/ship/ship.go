@@ -117,7 +117,7 @@ func (s *Shipper) writeIndexes(ctx context.Context, entry *ledger.Entry, spooled
 			err = s.vault.WriteIndex(ctx, ledger.CommittedFile{File: file.Described(), Writer: entry}, filter)
 		}
 		if err != nil {
-			s.warnOfIndex(ctx, "a file got no index, so an erasure will have to read it", err)
+			s.warnOfIndex(ctx, "writing a file's index failed, so an erasure may have to read the file", err)
 			return
 		}
 	}
