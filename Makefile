@@ -81,16 +81,18 @@ loadtest: ## Put a daemon under load, through compose if Docker runs; see docs/l
 soak: ## Run 20 minutes of steady load, and fail if memory, goroutines or the spool grow
 	scripts/loadtest.sh --duration 20m --rate $(SOAK_RATE) --flat $(LOAD_FLAGS)
 
-format: ## Format the Go and the Python
+format: ## Format the Go, the Python and the Rust
 	"$$(scripts/tool.sh golangci-lint)" fmt
 	"$$(scripts/tool.sh ruff)" format --no-cache $(PYTHON_FILES)
+	scripts/rust.sh format
 
-lint: ## Lint Go, shell and Python
+lint: ## Lint Go, shell, Python and Rust
 	"$$(scripts/tool.sh golangci-lint)" run
 	shellcheck --external-sources scripts/*.sh .ci/run
 	"$$(scripts/tool.sh ruff)" check --no-cache $(PYTHON_FILES)
 	"$$(scripts/tool.sh ruff)" format --no-cache --check $(PYTHON_FILES)
 	"$$(scripts/tool.sh mypy)" --cache-dir .cache/mypy --strict --ignore-missing-imports --allow-untyped-calls $(PYTHON_FILES)
+	scripts/rust.sh lint
 
 clean: ## Remove the binaries and the downloaded tools, but not data/
 	rm -rf bin dist .cache

@@ -26,6 +26,7 @@ var chartLabels = map[string]string{
 	reference: "reference loop",
 	bronzed:   "bronzed",
 	baseline:  "bronzed, earlier build",
+	rust:      "Rust, librdkafka, arrow-rs",
 	pyarrow:   "confluent-kafka, pyarrow",
 	flink:     "Flink, less start-up",
 	bento:     "Bento",

@@ -18,6 +18,7 @@ const (
 	reference  = "reference"
 	bronzed    = "bronzed"
 	baseline   = "baseline"
+	rust       = "rust"
 	pyarrow    = "pyarrow"
 	flink      = "flink"
 	flinkStart = "flink, start-up alone"
@@ -25,13 +26,14 @@ const (
 )
 
 var (
-	peers          = []string{pyarrow, flink, bento}
+	peers          = []string{rust, pyarrow, flink, bento}
 	contenderNames = append([]string{reference, bronzed}, peers...)
 )
 
 const (
 	daemonPath = "bin/bronzed"
 	peerFolder = "test/bench/peers/"
+	rustTarget = ".cache/rust"
 	batchBytes = 4 << 20 // of messages, for the peers that work in batches
 )
 
@@ -59,6 +61,17 @@ func (b *bench) prepare(ctx context.Context) ([]contender, error) {
 			return nil, fmt.Errorf("-baseline: %w", err)
 		}
 		all = append(all, contender{name: baseline, command: b.daemon(b.baseline)})
+	}
+
+	if chosen(rust) {
+		if _, err := exec.LookPath("cargo"); err != nil {
+			log.Print("Rust is skipped: there is no cargo on PATH")
+		} else {
+			if err := compileRust(ctx); err != nil {
+				return nil, err
+			}
+			all = append(all, contender{name: rust, command: rustCommand})
+		}
 	}
 
 	if chosen(pyarrow) {
@@ -94,6 +107,10 @@ func (b *bench) prepare(ctx context.Context) ([]contender, error) {
 
 func referenceCommand(j job, _ string) []string {
 	return []string{os.Args[0], "-reference", j.backlog.sent.Topic, "-events", strconv.Itoa(j.backlog.options.Count)}
+}
+
+func rustCommand(j job, _ string) []string {
+	return []string{rustTarget + "/release/consumer", j.recipe}
 }
 
 func bentoCommand(j job, _ string) []string {
@@ -144,13 +161,17 @@ func (b *bench) contracts(j job) string { return filepath.Join(b.scratch, "contr
 
 // locationFlags tell bronzed where things are. Every other setting has its default.
 func (b *bench) locationFlags(j job, dir string) []string {
-	return []string{
+	flags := []string{
 		"--source", j.contract(),
 		"--schemas.dir", b.contracts(j),
 		"--store.url", filepath.Join(dir, "store"),
 		"--vault.url", filepath.Join(dir, "vault"),
 		"--spool.dir", filepath.Join(dir, "spool"),
 	}
+	if j.name == fromAvro {
+		flags = append(flags, "--registry.url", b.registry)
+	}
+	return flags
 }
 
 // environment is all that a contender gets, so that the caller's settings change nothing.
@@ -168,6 +189,17 @@ func (b *bench) environment(j job, dir string) []string {
 		fmt.Sprint("BENCH_MESSAGES=", sent.Messages),
 		fmt.Sprint("BENCH_BATCH=", batchBytes*sent.Messages/sent.Bytes),
 	}
+}
+
+// compileRust shows cargo's progress, since the first build takes minutes.
+func compileRust(ctx context.Context) error {
+	cargo := exec.CommandContext(ctx, "cargo", "build", "--release", "--locked",
+		"--manifest-path", peerFolder+"rust/Cargo.toml", "--target-dir", rustTarget)
+	cargo.Stderr = os.Stderr
+	if err := cargo.Run(); err != nil {
+		return fmt.Errorf("compile the Rust consumer: %w", err)
+	}
+	return nil
 }
 
 // compileFlink returns the command line of the job, but for its arguments.

@@ -31,6 +31,7 @@ type bench struct {
 	deep, reroute            bool
 
 	broker, scratch string
+	registry        string // its URL
 	key             []byte
 }
 
@@ -106,6 +107,10 @@ func (b *bench) run(ctx context.Context) error {
 	defer os.RemoveAll(scratch)
 	b.scratch = scratch
 
+	registry := newRegistry()
+	defer registry.Close()
+	b.registry = registry.URL()
+
 	contenders, err := b.prepare(ctx)
 	if err != nil {
 		return err
@@ -123,6 +128,7 @@ func (b *bench) run(ctx context.Context) error {
 			continue
 		}
 		fmt.Print(measured.table())
+		fmt.Print(measured.ratios())
 		if needsChart {
 			if err := os.WriteFile(b.chart, []byte(measured.chart()), 0o644); err != nil {
 				return err

@@ -95,6 +95,33 @@ func (all results) table() string {
 	return text.String()
 }
 
+// ratios lays out bronzed's medians as multiples of each rival's. It is empty if bronzed had no rival.
+func (all results) ratios() string {
+	var rows strings.Builder
+	for _, rival := range all {
+		own := all.find(rival.job.name, bronzed)
+		if own == nil || own == rival || rival.contender.name == flinkStart {
+			continue
+		}
+		fmt.Fprintf(&rows, "| %s | %s | %s | %s | %s |\n", rival.job.name, rival.contender.name,
+			ratio(own.median(cpu), all.work(rival, cpu)),
+			ratio(own.median(peakMB), rival.median(peakMB)),
+			ratio(own.median(writtenMB), rival.median(writtenMB)))
+	}
+
+	if rows.Len() == 0 {
+		return ""
+	}
+	return "\n| Job | Ratio of bronzed to | CPU | Peak | Written |\n|---|---|--:|--:|--:|\n" + rows.String()
+}
+
+func ratio(own, rival float64) string {
+	if rival <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f", own/rival)
+}
+
 func (r *result) cell(of figure, decimals int) string {
 	median, least, most := r.spread(of)
 	if most == 0 {

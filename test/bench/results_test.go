@@ -39,3 +39,21 @@ func TestFlinksWorkIsWithoutItsStartUp(t *testing.T) {
 	must.Equal(t, "bronzed", all.work(all[0], cpu), 2)
 	must.Equal(t, "Flink", all.work(all[1], cpu), 8)
 }
+
+func TestRatiosAreOfBronzedToEachRival(t *testing.T) {
+	all := results{
+		ran(bronzed, 2),
+		ran(rust, 1, 2.5, 9),
+		ran(flink, 14),
+		ran(flinkStart, 6),
+	}
+	const want = `
+| Job | Ratio of bronzed to | CPU | Peak | Written |
+|---|---|--:|--:|--:|
+| whole job | rust | 0.80 | 1.00 |  |
+| whole job | flink | 0.25 | 1.00 |  |
+`
+	must.Equal(t, "with rivals", all.ratios(), want)
+	must.Equal(t, "bronzed alone", all[:1].ratios(), "")
+	must.Equal(t, "rivals alone", all[1:].ratios(), "")
+}

@@ -19,23 +19,26 @@ const (
 	fans      = "fans"
 	wide      = "wide"
 	boxOffice = "box-office"
+	formats   = "formats"
 	scaling   = "scaling"
 	tenfold   = "tenfold"
 	strained  = "memory"
 	topics    = "topics"
 )
 
-var workloadNames = []string{fans, wide, boxOffice, scaling, tenfold, strained, topics}
+var workloadNames = []string{fans, wide, boxOffice, formats, scaling, tenfold, strained, topics}
 
 // The jobs.
 const (
-	plainCopy = "plain copy"
-	wholeJob  = "whole job"
-	nestedJob = "whole job, nested"
-	fromCSV   = "CSV"
-	fromJSON  = "JSON"
-	oneCore   = "one core"
-	twoCores  = "two cores"
+	plainCopy    = "plain copy"
+	wholeJob     = "whole job"
+	nestedJob    = "whole job, nested"
+	fromCSV      = "CSV"
+	fromJSON     = "JSON"
+	fromDebezium = "Debezium"
+	fromAvro     = "Avro"
+	oneCore      = "one core"
+	twoCores     = "two cores"
 )
 
 const fanSource = "fan_interactions"
@@ -57,6 +60,7 @@ type job struct {
 // A backlog is produced when it is first needed.
 type backlog struct {
 	options generate.Options
+	encode  encoder // nil sends the messages as they are generated
 	sent    generate.Report
 }
 
@@ -72,6 +76,11 @@ func (b *bench) plan() []workload {
 	wideEvents := newBacklog(fanSource, generate.Wide, max(b.events/10, generate.DumpRows))
 	dumps := newBacklog("box_office", generate.Dumps, b.events/generate.DumpRows)
 	dumpsAsJSON := newBacklog("box_office", generate.DumpsAsJSON, dumps.options.Count*generate.DumpRows)
+
+	changeEvents := newBacklog(fanSource, generate.Nested, b.events)
+	changeEvents.encode = asDebezium
+	avroEvents := newBacklog(fanSource, 0, b.events)
+	avroEvents.encode = asAvro
 
 	// No peer quarantines, so only the backlog that bronzed has to itself has bad events.
 	large := newBacklog(fanSource, 0, 10*b.events)
@@ -96,6 +105,10 @@ func (b *bench) plan() []workload {
 		// Flink's CSV format takes a message for one row.
 		job{name: fromCSV, backlog: dumps, recipe: "csv", rivals: []string{baseline, pyarrow, bento}},
 		job{name: fromJSON, backlog: dumpsAsJSON, rivals: []string{baseline}})
+	add(formats, b.runs,
+		job{name: fromJSON, backlog: events},
+		job{name: fromDebezium, backlog: changeEvents},
+		job{name: fromAvro, backlog: avroEvents})
 	if slices.Contains(b.workloads, scaling) { // pinnedJobs may log that it is skipped
 		add(scaling, b.runs, pinnedJobs(events)...)
 	}
@@ -133,11 +146,16 @@ func (b *bench) produce(ctx context.Context, l *backlog) (err error) {
 	}
 
 	log.Printf("producing %d messages of %s", l.options.Count, l.options.Source)
-	l.sent, err = generate.Produce(ctx, l.options, generate.Target{
+	target := generate.Target{
 		Brokers:    []string{b.broker},
 		Topic:      fmt.Sprint("bench-", time.Now().UnixMilli()),
 		Partitions: b.partitions,
-	})
+	}
+	if l.encode != nil {
+		l.sent, err = produceEncoded(ctx, l, target)
+		return err
+	}
+	l.sent, err = generate.Produce(ctx, l.options, target)
 	return err
 }
 
@@ -156,6 +174,10 @@ func (j job) contract() string {
 		return "plain_copy"
 	case nestedJob:
 		return "nested_events"
+	case fromDebezium:
+		return "debezium_events"
+	case fromAvro:
+		return "avro_events"
 	}
 	return j.backlog.options.Source
 }
