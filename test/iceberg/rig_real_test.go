@@ -27,7 +27,7 @@ import (
 
 func TestMain(m *testing.M) { harness.RunWithPrograms(m, "bronzed") }
 
-// readers is a running readers.py.
+// readers is a running engines.py.
 type readers struct {
 	requests *json.Encoder
 	answers  *json.Decoder
@@ -49,7 +49,7 @@ type answer struct {
 }
 
 func startReaders(t *testing.T) *readers {
-	script := filepath.Join(harness.Root(), "test", "iceberg", "readers.py")
+	script := filepath.Join(harness.Root(), "test", "iceberg", "engines.py")
 	cmd := exec.Command(harness.Getenv(t, "BRONZED_TEST_PYTHON"), script) //nolint:noctx // it must end its JVM itself
 	cmd.Dir = t.TempDir()
 	cmd.Env = append(os.Environ(), "TZ=UTC", "PYICEBERG_HOME="+cmd.Dir)
@@ -62,7 +62,7 @@ func startReaders(t *testing.T) *readers {
 		_ = requests.Close()
 		_, _ = io.Copy(io.Discard, answers)
 		if err := cmd.Wait(); err != nil || t.Failed() {
-			t.Errorf("readers.py ended with %v:\n%s", err, must.Get(os.ReadFile(filepath.Join(cmd.Dir, "log"))))
+			t.Errorf("engines.py ended with %v:\n%s", err, must.Get(os.ReadFile(filepath.Join(cmd.Dir, "log"))))
 		}
 	})
 	return &readers{requests: json.NewEncoder(requests), answers: json.NewDecoder(answers)}
