@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jar with which readers.py's Spark reads Iceberg. `scripts/tool.sh iceberg-readers` fetches it. -->
+<!-- The jar with which engines.py's Spark reads Iceberg. `scripts/tool.sh iceberg-readers` fetches it. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>bronzed</groupId>
