@@ -97,7 +97,7 @@ func (a *account) healAfterADay() error {
 		a.producer.Close() // whose timers would tick through the wait
 		time.Sleep(24 * time.Hour)
 	}
-	return a.heal()
+	return a.healAfterCompactions()
 }
 
 // column returns one column of a query's result.

@@ -91,7 +91,11 @@ func TestLoadingThroughAStorm(t *testing.T) {
 }
 
 // storm runs two daemons, and kills one now and then, while Snowflake misbehaves.
+// They also compact, and keep an Iceberg table.
 func (a *account) storm(dice *rand.Rand) {
+	a.Set("compaction.every", time.Minute)
+	a.Set("iceberg.catalog", "store")
+	a.Set("iceberg.grace", 20*time.Second)
 	daemons := []*harness.Process{a.run("a"), a.run("b")}
 	for round := range 12 {
 		a.SetFaults(standin.Faults{
