@@ -47,6 +47,10 @@ func Traffic(source string, fanEvents int, today time.Time) generate.Options {
 	if source == PeopleSource {
 		opts.Count = fanEvents
 	}
+	// The titles are so few that whether one was broken would depend on the date, and all else refers to them.
+	if source == "title_metadata" {
+		opts.BadShare = 0
+	}
 	// In a small demo, the default of two years of dumps would be most of the data.
 	if source == "box_office" && fanEvents < smallDemo {
 		opts.Count = fanEvents / 20
