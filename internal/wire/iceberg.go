@@ -1,11 +1,9 @@
 package wire
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -74,11 +72,10 @@ func icebergRoot(location string) (string, error) {
 		return u.Scheme + "://" + path.Join(u.Host, u.Path) + "/", nil
 	}
 
-	account := cmp.Or(u.Query().Get("storage_account"), os.Getenv("AZURE_STORAGE_ACCOUNT"))
+	account, domain := azureAccount(u.Query())
 	if account == "" {
 		return "", errors.New("an Iceberg table needs the storage account's name; add ?storage_account=NAME to the URL")
 	}
-	domain := cmp.Or(u.Query().Get("domain"), os.Getenv("AZURE_STORAGE_DOMAIN"), "blob.core.windows.net")
 	if cloud, ok := strings.CutPrefix(domain, "blob."); ok {
 		domain = "dfs." + cloud
 	}

@@ -96,16 +96,22 @@ func StageURL(location string) (string, error) {
 	case "gs":
 		return "gcs://" + folder, nil
 	case "azblob":
-		account := cmp.Or(u.Query().Get("storage_account"), os.Getenv("AZURE_STORAGE_ACCOUNT"))
+		account, domain := azureAccount(u.Query())
 		if account == "" {
 			return "", errors.New("a stage needs the storage account's name; add ?storage_account=NAME to the URL")
 		}
-		domain := cmp.Or(u.Query().Get("domain"), os.Getenv("AZURE_STORAGE_DOMAIN"), "blob.core.windows.net")
 		return "azure://" + account + "." + domain + "/" + folder, nil
 	case "s3":
 		return s3Scheme(u.Query()) + "://" + folder, nil
 	}
 	return "", fmt.Errorf("a stage cannot be made on %s://", u.Scheme)
+}
+
+// azureAccount returns the storage account of a store's URL, which is "" if none is given, and the account's domain.
+func azureAccount(options url.Values) (account, domain string) {
+	account = cmp.Or(options.Get("storage_account"), os.Getenv("AZURE_STORAGE_ACCOUNT"))
+	domain = cmp.Or(options.Get("domain"), os.Getenv("AZURE_STORAGE_DOMAIN"), "blob.core.windows.net")
+	return account, domain
 }
 
 var amazonEndpoint = regexp.MustCompile(`^(\w+://)?[\w.-]+\.amazonaws\.com(\.cn)?(:\d+)?/?$`)

@@ -146,7 +146,7 @@ func (s *Shipper) InspectLoads(ctx context.Context, last int64) (Inspection, err
 			return Inspection{}, err
 		}
 		if isWaiting && entry.Number <= last {
-			waiting = append(waiting, entry.Digest())
+			waiting = append(waiting, entry)
 		}
 	}
 	slices.SortFunc(waiting, func(a, b *ledger.Entry) int { return cmp.Compare(a.Number, b.Number) })

@@ -38,20 +38,15 @@ const (
 type following struct {
 	changed  chan struct{} // holds a signal if something has been published
 	turn     chan struct{} // holds a token while the follower is at work
-	included *atomic.Int64 // its latest answer
-	failing  *atomic.Bool
+	included atomic.Int64  // its latest answer
+	failing  atomic.Bool
 }
 
-func newFollowing() following {
-	return following{
-		changed:  make(chan struct{}, 1),
-		turn:     make(chan struct{}, 1),
-		included: new(atomic.Int64),
-		failing:  new(atomic.Bool),
-	}
+func newFollowing() *following {
+	return &following{changed: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
 }
 
-func (f following) wake() {
+func (f *following) wake() {
 	select {
 	case f.changed <- struct{}{}:
 	default:

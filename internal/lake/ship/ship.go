@@ -40,7 +40,7 @@ type Shipper struct {
 	warnedOfOtherTarget atomic.Bool
 	warnedOfIndex       atomic.Bool
 
-	following following
+	following *following
 
 	// Set these before any use.
 

@@ -16,11 +16,10 @@ import (
 // counted and deleted with SQL.
 
 func (s *search) noteExpired(batch ledger.BatchFiles) {
-	origin := batch.Origin.Digest()
 	for _, writer := range batch.Writers {
 		for _, file := range writer.Batch.Files {
 			if file.Lane == schemas.VaultLane {
-				s.expired[file.Key] = origin
+				s.expired[file.Key] = batch.Origin
 			}
 		}
 	}

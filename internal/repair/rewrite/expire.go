@@ -107,15 +107,9 @@ func (j *Job) piecesByExpiry(
 	ctx context.Context, merged *ledger.Merged, origins []*ledger.Entry,
 ) ([][]ledger.CommittedFile, error) {
 	byNumber := func(origin *ledger.Entry, number int64) int { return cmp.Compare(origin.Number, number) }
-	pieces := map[int][]ledger.CommittedFile{}
-	for part, err := range j.Reader.View.Parts(ctx, merged) {
-		if err != nil {
-			return nil, err
-		}
-		if i, expires := slices.BinarySearchFunc(origins, part.Writer.Origin(), byNumber); expires {
-			part.Writer = &ledger.Entry{Number: part.Writer.Number} // all that a span takes, and there may be many
-			pieces[i/maxBatchesPerExpiry] = append(pieces[i/maxBatchesPerExpiry], part)
-		}
-	}
-	return slices.Collect(maps.Values(pieces)), nil
+	pieces, err := j.groupParts(ctx, merged, func(part ledger.CommittedFile) (int, bool) {
+		i, expires := slices.BinarySearchFunc(origins, part.Writer.Origin(), byNumber)
+		return i / maxBatchesPerExpiry, expires
+	})
+	return slices.Collect(maps.Values(pieces)), err
 }

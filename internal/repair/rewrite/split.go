@@ -89,13 +89,13 @@ func (a *Attempt) piecesOf(
 	job := a.job
 	parts := partsIn(merged, retired)
 	if job.Expects != nil {
-		isExpected := func(part ledger.CommittedFile) bool {
-			return part.Writer.Origin() > a.Batch.Origin.Number && job.Expects(part)
-		}
-		ahead, err := job.partsOf(ctx, merged, isExpected)
+		expected, err := job.groupParts(ctx, merged, func(part ledger.CommittedFile) (int, bool) {
+			return 0, part.Writer.Origin() > a.Batch.Origin.Number && job.Expects(part)
+		})
 		if err != nil {
 			return nil, err
 		}
+		ahead := expected[0]
 		parts = append(parts, ahead[:min(len(ahead), job.mostAhead())]...)
 	}
 	job.splits++
@@ -116,20 +116,21 @@ func (j *Job) mostAhead() int {
 	return math.MaxInt
 }
 
-// partsOf returns those of a merged file's parts that meet a condition.
-func (j *Job) partsOf(
-	ctx context.Context, merged *ledger.Merged, wanted func(ledger.CommittedFile) bool,
-) (parts []ledger.CommittedFile, err error) {
+// groupParts returns the wanted parts of a merged file, by the group that a function gives each.
+func (j *Job) groupParts(
+	ctx context.Context, merged *ledger.Merged, groupOf func(ledger.CommittedFile) (group int, isWanted bool),
+) (map[int][]ledger.CommittedFile, error) {
+	groups := map[int][]ledger.CommittedFile{}
 	for part, err := range j.Reader.View.Parts(ctx, merged) {
 		if err != nil {
 			return nil, err
 		}
-		if wanted(part) {
+		if group, isWanted := groupOf(part); isWanted {
 			part.Writer = &ledger.Entry{Number: part.Writer.Number} // all that a span takes, and there may be many
-			parts = append(parts, part)
+			groups[group] = append(groups[group], part)
 		}
 	}
-	return parts, nil
+	return groups, nil
 }
 
 // piece is one of the files that a split makes.
