@@ -2,14 +2,10 @@ package batcher
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"bronzed/schemas"
 )
@@ -47,15 +43,11 @@ type Batch struct {
 	SealReason SealReason
 	Files      []*File
 
-	batcher  *Batcher
-	lanes    []*lane
-	rangeOf  map[int32]int // partition to index in Ranges
-	squeezed chan struct{}
-
-	// Lanes are written side by side, and a source may have a quarantine lane in each store.
-	// Those two share Quarantined and their files' numbers, under this lock.
-	sharing      sync.Mutex
-	startedFiles map[string]int // by the lane's name
+	batcher      *Batcher
+	lanes        []*lane
+	rangeOf      map[int32]int // partition to index in Ranges
+	squeezed     chan struct{}
+	startedFiles map[string]int // by the lane's name, as a source may have a quarantine lane in each store
 }
 
 // Range is the offsets from Start up to End, of which some held records.
@@ -76,15 +68,18 @@ type EpochEnd struct {
 	End         int64
 }
 
-// Add writes rows, each lane on a core of its own. After an error, the batch
-// can only be closed.
-func (b *Batch) Add(rows *schemas.Rows) error {
-	b.Census.Add(&rows.Census)
-	err := b.eachLane(
-		func(i int) bool { return i < len(rows.Lanes) && rows.Lanes[i].Len > 0 },
-		func(i int) error { return b.lanes[i].add(&rows.Lanes[i]) })
-	if err != nil {
-		return err
+// Add appends rows. After an error, the batch can only be closed.
+func (b *Batch) Add(rows *Encoded) error {
+	b.Census.Add(&rows.census)
+	for i := range rows.segments {
+		s := &rows.segments[i]
+		if s.rows == 0 {
+			continue
+		}
+		l := b.lanes[i]
+		if err := l.guard(func() error { return l.add(s) }); err != nil {
+			return err
+		}
 	}
 	return b.KeepToBudget()
 }
@@ -94,21 +89,9 @@ func (b *Batch) nextKey(
 	lane string,
 	spell func(source, lane string, opened time.Time, id string, n int) string,
 ) string {
-	b.sharing.Lock()
-	defer b.sharing.Unlock()
 	number := b.startedFiles[lane]
 	b.startedFiles[lane]++
 	return spell(b.batcher.contract.Name, lane, b.Opened, b.ID, number)
-}
-
-// countReasons adds a block of quarantined rows to Quarantined.
-func (b *Batch) countReasons(block *schemas.Block, columns int) {
-	b.sharing.Lock()
-	defer b.sharing.Unlock()
-	for row := range slices.Chunk(block.Cells, columns) {
-		reason := block.Value(row[0])
-		b.Quarantined[string(reason)]++
-	}
 }
 
 // AdvanceDeadline brings the deadline forward for records that are read again, and reports whether it moved.
@@ -141,7 +124,7 @@ func (b *Batch) CopyLane(of schemas.Lane, blocks iter.Seq2[*schemas.Block, error
 		if block.Len == 0 {
 			continue
 		}
-		if err := l.guard(func() error { return l.add(block) }); err != nil {
+		if err := l.guard(func() error { return l.addBlock(block) }); err != nil {
 			return err
 		}
 	}
@@ -209,11 +192,13 @@ func (b *Batch) DueToSeal() SealReason {
 
 // Seal finishes and verifies the files.
 func (b *Batch) Seal(reason SealReason) error {
-	err := b.eachLane(
-		func(i int) bool { return b.lanes[i].open != nil },
-		func(i int) error { return b.lanes[i].cut() })
-	if err != nil {
-		return err
+	for _, l := range b.lanes {
+		if l.open == nil {
+			continue
+		}
+		if err := l.guard(l.cut); err != nil {
+			return err
+		}
 	}
 	b.leaveBudget()
 	b.SealReason = reason
@@ -230,26 +215,6 @@ func (b *Batch) Close() {
 		l.close()
 	}
 	b.leaveBudget()
-}
-
-// Each lane at work may be holding a page or a footer twice.
-const lanesAtOnce = 8
-
-// eachLane runs do side by side for the lanes that have work.
-func (b *Batch) eachLane(hasWork func(lane int) bool, do func(lane int) error) error {
-	errs := make([]error, len(b.lanes))
-	var running errgroup.Group
-	running.SetLimit(lanesAtOnce)
-	for i, l := range b.lanes {
-		if hasWork(i) {
-			running.Go(func() error {
-				errs[i] = l.guard(func() error { return do(i) })
-				return nil
-			})
-		}
-	}
-	_ = running.Wait() // each lane's error is in errs
-	return errors.Join(errs...)
 }
 
 // Fill is how much one lane of a batch holds.

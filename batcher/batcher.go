@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
+	"sync"
 	"time"
 
 	"bronzed/internal/lake/ledger"
@@ -39,6 +40,7 @@ type Batcher struct {
 	contract *schemas.Contract
 	recipe   uint64    // of the files' indexes
 	formats  []*format // for each lane
+	spare    sync.Pool // of *Encoded
 }
 
 // New returns a Batcher, having checked that it can write to the spool.
@@ -67,9 +69,11 @@ func (b *Batcher) rowGroupBytes() int64 {
 	return min(maxRowGroupBytes, max(minRowGroupBytes, (b.opts.MaxSize-b.opts.MinSize)/4))
 }
 
-// PortionBytes is how much to give Batch.Add at a time. Rows are never split, so
-// larger portions make file sizes coarser.
-func (b *Batcher) PortionBytes() int { return int(min(1<<20, b.rowGroupBytes()/4)) }
+// encodedBytes is how much to give Batch.Add at a time. That is never split, so more makes file sizes coarser.
+func (b *Batcher) encodedBytes() int64 { return min(4<<20, b.rowGroupBytes()/4) }
+
+// PortionBytes is how many rows to make before they are encoded. So many stay in a core's cache.
+func (b *Batcher) PortionBytes() int { return int(min(256<<10, b.encodedBytes())) }
 
 // Memory returns the budget that the batcher has a share of.
 func (b *Batcher) Memory() memory.Budget { return b.opts.Memory }

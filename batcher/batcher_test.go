@@ -92,12 +92,20 @@ func (r *rig) add(batch *Batch, visit func(*schemas.Rows), messages ...string) e
 		if visit != nil {
 			visit(rows)
 		}
-		if err := batch.Add(rows); err != nil {
+		if err := addRows(batch, rows); err != nil {
 			return err
 		}
-		rows.Release()
 	}
 	return nil
+}
+
+func addRows(batch *Batch, rows *schemas.Rows) error {
+	encoded := batch.batcher.NewEncoded()
+	defer encoded.Release()
+	encoded.Add(rows)
+	encoded.Finish()
+	rows.Release()
+	return batch.Add(encoded)
 }
 
 func (r *rig) check(err error) {

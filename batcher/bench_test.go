@@ -38,11 +38,15 @@ func BenchmarkFanEvents(b *testing.B) {
 	var written int64
 	for b.Loop() {
 		batch := batches.Open(Origin{}, time.Now())
-		for rows := range routing.Route(records) {
-			if err := batch.Add(rows); err != nil {
-				b.Fatal(err)
+		for chunk := range slices.Chunk(records, 1750) {
+			encoded := batches.NewEncoded()
+			for rows := range routing.Route(chunk) {
+				encoded.Add(rows)
+				rows.Release()
 			}
-			rows.Release()
+			encoded.Finish()
+			must.Succeed(b, batch.Add(encoded))
+			encoded.Release()
 		}
 		if err := batch.Seal(SealAge); err != nil {
 			b.Fatal(err)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/apache/arrow/go/v17/parquet"
@@ -12,90 +13,86 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/metadata"
 	"github.com/apache/arrow/go/v17/parquet/schema"
 
-	"bronzed/schemas"
+	"bronzed/internal/sys/panics"
 )
 
-// columnChunk is one column of the open row group. It encodes and compresses its own
-// pages, with fewer copies than arrow's column writers make, and leaves page
-// headers and metadata to arrow. Its buffers serve one row group after another.
+// columnChunk is one column of the open row group. It takes over the pages that segments have made, and gathers
+// their other values into pages of its own. It leaves page headers and metadata to arrow.
+// Its buffers serve one row group after another.
 type columnChunk struct {
-	column  *schema.Column
-	scratch *buffers
-	stats   *statistics // nil if the column has none
+	column *schema.Column
+	stats  *statistics // nil if the column has none
 
-	// Texts go into the dictionary until it no longer suits them.
+	// Texts go into the dictionary until it no longer suits them, or a segment comes without one.
 	dictionary dictionary
 	fellBack   bool
-	// skipsDictionary is set once a dictionary has filled with few repeats, as one of ids does. It lasts for the file.
-	skipsDictionary bool
+	fewRepeats *atomic.Bool // see format
+	numbers    []int16      // what the dictionary calls the texts of the latest segment
 
-	// The open page, which has indices or plain values, never both.
-	defined, repeated, indices []int16
-	plain                      []byte // see levelRoom
-
-	pages      []page
-	compressed slabs // holds their bodies
+	open      openPage
+	closed    closedPage
+	pages     []page
+	pageBytes int // of their bodies
+	err       error
 }
 
-type page struct {
-	encoding             parquet.Encoding
-	levels, uncompressed int
-	body                 []byte
+// closedPage is a page that another goroutine compresses, and has to itself until done is closed.
+type closedPage struct {
+	values openPage
+	done   chan struct{} // nil if there is no such page
+	result page
+	err    error
+
+	place  int // among the chunk's pages
+	memory int // of values
 }
 
-// buffers is where the chunks of one file do their work, one after another.
-type buffers struct {
-	column           column
-	page, compressed []byte
-}
-
-func (b *buffers) memory() int64 {
-	return int64(cap(b.page) + cap(b.compressed) + 8*cap(b.column.values) + 2*cap(b.column.defined))
-}
-
-// memory is what the chunk's buffers take.
+// memory is what the chunk's buffers and pages take.
 func (c *columnChunk) memory() int64 {
-	levels := cap(c.defined) + cap(c.repeated) + cap(c.indices)
-	return int64(2*levels + cap(c.plain) + c.compressed.memory + c.dictionary.memory())
+	return int64(c.open.memory() + c.closed.memory + c.pageBytes + c.dictionary.memory() + 2*cap(c.numbers))
 }
 
 // Larger pages save a few percent of the bytes, and cost far more than that in memory.
-const pageBytes = 160 << 10
+const gatheredPageBytes = 256 << 10
 
-// add never splits its rows between pages, so no page starts within a list.
-func (c *columnChunk) add(block *schemas.Block, index int) {
-	from := &c.scratch.column
-	if c.column.MaxRepetitionLevel() > 0 {
-		from.takeLists(block, index)
-	} else {
-		from.take(block, index)
-	}
-
-	if c.usesDictionary() && !c.dictionary.suits(from) {
-		if !c.awaitsText() {
-			c.closePage()
-		}
-		c.fellBack = true
-		c.skipsDictionary = c.dictionary.hadFewRepeats()
-	}
-
-	c.defined = append(c.defined, from.defined...)
-	c.repeated = append(c.repeated, from.repeated...)
-	if c.usesDictionary() {
-		c.indices = c.dictionary.appendIndices(c.indices, from)
-	} else {
-		if len(c.plain) == 0 {
-			c.plain = append(c.plain, make([]byte, levelRoom)...)
-		}
-		c.plain = appendPlain(c.plain, c.column.PhysicalType(), from)
-	}
+// add appends a segment's values.
+func (c *columnChunk) add(from *segmentColumn) {
 	if c.stats != nil {
-		c.stats.add(from)
+		c.stats.merge(from.stats)
+	}
+	if c.usesDictionary() && !c.canNumber(from) {
+		c.fallBack()
+	}
+	if from.compressed.levels > 0 {
+		c.closePage()
+		c.addPage(from.compressed)
+		return
 	}
 
-	if len(c.plain)+2*len(c.indices)+2*len(c.defined) >= pageBytes && !c.awaitsText() {
+	c.open.defined = append(c.open.defined, from.open.defined...)
+	c.open.repeated = append(c.open.repeated, from.open.repeated...)
+	switch {
+	case c.usesDictionary():
+		c.numbers = c.dictionary.merge(c.numbers[:0], &from.dictionary)
+		c.open.indices = appendRenumbered(c.open.indices, from.open.indices, c.numbers)
+	case from.isPlain:
+		c.open.plain = append(c.open.plainWithRoom(), from.open.plainValues()...)
+	default:
+		c.open.plain = from.dictionary.appendTexts(c.open.plainWithRoom(), from.open.indices)
+	}
+	if c.open.size() >= gatheredPageBytes && !c.awaitsText() {
 		c.closePage()
 	}
+}
+
+func appendRenumbered(dst, indices, numbers []int16) []int16 {
+	start := len(dst)
+	dst = append(dst, indices...)
+	added := dst[start:]
+	for i, index := range added {
+		added[i] = numbers[index]
+	}
+	return dst
 }
 
 func (c *columnChunk) usesDictionary() bool {
@@ -105,68 +102,75 @@ func (c *columnChunk) usesDictionary() bool {
 // awaitsText reports whether there have been only NULLs, which can yet go in a page of either kind.
 func (c *columnChunk) awaitsText() bool { return c.usesDictionary() && len(c.dictionary.entries) == 0 }
 
+// canNumber reports whether a segment's texts can go into the chunk's dictionary.
+func (c *columnChunk) canNumber(from *segmentColumn) bool {
+	hasPlainTexts := from.compressed.levels > 0 || len(from.open.plain) > 0
+	return !hasPlainTexts && c.dictionary.suits(len(from.dictionary.entries), len(from.dictionary.page))
+}
+
+// fallBack has the rest of the chunk in plain pages. Some readers expect no dictionary page after one of those.
+func (c *columnChunk) fallBack() {
+	if !c.awaitsText() {
+		c.closePage()
+	}
+	c.fellBack = true
+	if !c.dictionary.suits(0, 0) && c.dictionary.hadFewRepeats() {
+		c.fewRepeats.Store(true)
+	}
+}
+
+// closePage has the open page compressed on another core, while its file goes on.
 func (c *columnChunk) closePage() {
-	if len(c.defined) == 0 {
+	if c.open.isEmpty() {
 		return
 	}
-	s := c.scratch
-	s.page = appendLevels(s.page[:0], c.repeated, c.column.MaxRepetitionLevel())
-	s.page = appendLevels(s.page, c.defined, c.column.MaxDefinitionLevel())
-	switch {
-	case c.usesDictionary():
-		s.page = appendIndices(s.page, c.indices, len(c.dictionary.entries))
-		c.addPage(s.page, parquet.Encodings.RLEDict, len(c.defined))
-	case len(c.plain) == 0: // NULLs that waited for a dictionary
-		c.addPage(s.page, parquet.Encodings.Plain, len(c.defined))
-	case c.column.PhysicalType() == parquet.Types.Boolean:
-		s.page = appendPacked(s.page, c.plain[levelRoom:], 1)
-		c.addPage(s.page, parquet.Encodings.Plain, len(c.defined))
-	default:
-		c.addPage(c.plainAfter(s.page), parquet.Encodings.Plain, len(c.defined))
+	dictionaryLen := noDictionary
+	if c.usesDictionary() {
+		dictionaryLen = len(c.dictionary.entries)
 	}
-	s.page = emptied(s.page)
-	c.defined = c.defined[:0]
-	c.repeated = c.repeated[:0]
-	c.indices = c.indices[:0]
-	c.plain = emptied(c.plain)
+
+	c.awaitClosedPage()
+	closed := &c.closed
+	spare := closed.values
+	*closed = closedPage{values: c.open, done: make(chan struct{}), place: len(c.pages), memory: c.open.memory()}
+	c.open = spare
+	c.pages = append(c.pages, page{})
+
+	go func(of *schema.Column, done chan<- struct{}) {
+		defer close(done)
+		closed.err = panics.Catch(func() error {
+			closed.result = closed.values.compress(of, dictionaryLen)
+			return nil
+		})
+	}(c.column, closed.done)
 }
 
-// levelRoom is what plain leaves free at its start. That fits the levels of a page with no NULL,
-// so the bulk of the values need no copy to make a page.
-const levelRoom = 16
-
-// plainAfter returns the plain values with their levels before them.
-func (c *columnChunk) plainAfter(levels []byte) []byte {
-	if len(levels) > levelRoom {
-		c.plain = slices.Replace(c.plain, 0, levelRoom, levels...)
-		return c.plain
+// awaitClosedPage puts the closed page in its place, if there is one.
+func (c *columnChunk) awaitClosedPage() {
+	closed := &c.closed
+	if closed.done == nil {
+		return
 	}
-	body := c.plain[levelRoom-len(levels):]
-	copy(body, levels)
-	return body
+	<-closed.done
+	c.pages[closed.place] = closed.result
+	c.pageBytes += cap(closed.result.body)
+	if closed.err != nil {
+		c.err = closed.err
+	}
+	*closed = closedPage{values: closed.values, memory: closed.values.memory()}
 }
 
-func (c *columnChunk) addPage(body []byte, encoding parquet.Encoding, levels int) {
-	s := c.scratch
-	compressed := codec.EncodeLevel(s.compressed, body, 0)
-	p := page{encoding: encoding, levels: levels, uncompressed: len(body)}
-	if len(compressed) > largestKeptBuffer {
-		p.body = c.compressed.adopt(compressed)
-	} else {
-		p.body = c.compressed.keep(compressed)
-	}
+func (c *columnChunk) addPage(p page) {
 	c.pages = append(c.pages, p)
-	s.compressed = emptied(compressed)
+	c.pageBytes += cap(p.body)
 }
 
-const largestKeptBuffer = 4 << 20
-
-// emptied keeps a page's buffer, unless a rare large row has stretched it.
-func emptied(buffer []byte) []byte {
-	if cap(buffer) > largestKeptBuffer {
-		return nil
+// closeLastPage is for the end of a row group.
+func (c *columnChunk) closeLastPage() {
+	if c.awaitsText() {
+		c.fellBack = true // NULLs alone need no dictionary page
 	}
-	return buffer[:0]
+	c.closePage()
 }
 
 // fillConstant gives every row one string or int64, at a cost that does not grow with the rows.
@@ -187,18 +191,19 @@ func (c *columnChunk) fillConstant(value any, rows int) error {
 
 	// The page is one run of index 0, in bits of this width.
 	const width = 1
-	body := append(c.scratch.page[:0], width)
-	body = appendRepeat(body, 0, rows, width)
-	c.addPage(body, parquet.Encodings.RLEDict, rows)
+	body := appendRepeat([]byte{width}, 0, rows, width)
+	zstd := takeCompressor()
+	defer zstd.release()
+	c.addPage(page{encoding: parquet.Encodings.RLEDict, levels: rows, uncompressed: len(body), body: zstd.compress(body)})
 	return nil
 }
 
-// writeTo writes the chunk, and empties it.
+// writeTo writes the chunk, whose last page must be closed, and empties it.
 func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataBuilder) error {
-	if c.awaitsText() {
-		c.fellBack = true // NULLs alone need no dictionary page
+	c.awaitClosedPage()
+	if c.err != nil {
+		return c.err
 	}
-	c.closePage()
 
 	pager, err := file.NewPageWriter(
 		to, compress.Codecs.Zstd, 0, described, 0, 0, memory.DefaultAllocator, false, nil, nil)
@@ -225,23 +230,15 @@ func (c *columnChunk) writeTo(to *sink, described *metadata.ColumnChunkMetaDataB
 	}
 
 	if c.stats != nil {
-		c.takeStatistics(described)
+		c.describe(described)
 	}
 	err = pager.Close(hasDictionary, hasDictionary && c.fellBack)
-
-	c.dictionary.reset()
-	if c.skipsDictionary {
-		c.dictionary = dictionary{} // to free its memory
-	}
-	c.fellBack = c.skipsDictionary
-	clear(c.pages) // a body may be huge
-	c.pages = c.pages[:0]
-	c.compressed.reset()
+	c.reset()
 	return err
 }
 
-// takeStatistics gives the footer the chunk's statistics, and starts them afresh.
-func (c *columnChunk) takeStatistics(described *metadata.ColumnChunkMetaDataBuilder) {
+// describe gives the footer the chunk's statistics.
+func (c *columnChunk) describe(described *metadata.ColumnChunkMetaDataBuilder) {
 	var texts *dictionary
 	if c.usesDictionary() {
 		texts = &c.dictionary
@@ -249,5 +246,16 @@ func (c *columnChunk) takeStatistics(described *metadata.ColumnChunkMetaDataBuil
 	if encoded, ok := c.stats.encode(texts); ok {
 		described.SetStats(encoded)
 	}
-	c.stats = newStatistics(c.column.PhysicalType())
+}
+
+func (c *columnChunk) reset() {
+	c.stats.reset()
+	c.dictionary.reset()
+	if c.fewRepeats.Load() {
+		c.dictionary = dictionary{} // to free its memory
+	}
+	c.fellBack = false
+	clear(c.pages)
+	c.pages = c.pages[:0]
+	c.pageBytes = 0
 }

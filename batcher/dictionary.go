@@ -9,7 +9,7 @@ import (
 	"unsafe"
 )
 
-// dictionary numbers the distinct texts of a column chunk. Unlike a Go map it
+// dictionary numbers the distinct texts of a column. Unlike a Go map it
 // holds no pointers and allocates nothing for a new text.
 type dictionary struct {
 	page    []byte  // the texts, as a PLAIN page
@@ -74,11 +74,11 @@ const (
 	usefulBytes   = 128 << 10
 )
 
-// suits reports whether the dictionary is still small, and surely has room for more.
-func (d *dictionary) suits(more *column) bool {
+// suits reports whether the dictionary is still small, and surely has room for more texts of so many bytes.
+func (d *dictionary) suits(texts, bytes int) bool {
 	const mostBytes = 1 << 20 // where other writers stop too
 	return len(d.entries) <= usefulEntries && len(d.page) <= usefulBytes &&
-		len(d.entries)+len(more.values) < math.MaxInt16 && len(d.page)+more.size <= mostBytes
+		len(d.entries)+texts < math.MaxInt16 && len(d.page)+bytes <= mostBytes
 }
 
 // hadFewRepeats reports whether zstd would have found them at less cost.
@@ -98,15 +98,36 @@ func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
 	return dst
 }
 
+// merge adds another dictionary's texts, and appends the number that each has in this one.
+func (d *dictionary) merge(numbers []int16, other *dictionary) []int16 {
+	if d.slots == nil {
+		d.grow()
+	}
+	d.uses += other.uses
+	for _, e := range other.entries {
+		numbers = append(numbers, d.find(other.page[e.start:e.end], e.key))
+	}
+	return numbers
+}
+
+// appendTexts appends the texts that have these numbers, in Parquet's PLAIN encoding.
+func (d *dictionary) appendTexts(dst []byte, indices []int16) []byte {
+	for _, index := range indices {
+		e := &d.entries[index]
+		dst = append(dst, d.page[e.start-lengthBytes:e.end]...)
+	}
+	return dst
+}
+
 // index returns a text's number, and adds the text if it is new.
 func (d *dictionary) index(text []byte) int16 {
-	var key textKey
 	if len(text) < keyBytes && cap(text) >= keyBytes {
-		key = shortKey(text)
-	} else {
-		key = keyOf(text)
+		return d.find(text, shortKey(text))
 	}
+	return d.find(text, keyOf(text))
+}
 
+func (d *dictionary) find(text []byte, key textKey) int16 {
 	mask := uint64(len(d.slots) - 1)
 	at := key.hash() & mask
 	for d.slots[at] != 0 {

@@ -44,7 +44,7 @@ func appendText(dst, text []byte) []byte {
 }
 
 // appendLevels appends the levels of a version 1 page, which has none if they can only be 0.
-func appendLevels(dst []byte, levels []int16, highest int16) []byte {
+func appendLevels(dst []byte, levels []byte, highest int16) []byte {
 	if highest == 0 {
 		return dst
 	}
@@ -67,7 +67,7 @@ func appendIndices(dst []byte, indices []int16, dictionaryLen int) []byte {
 
 // appendRuns appends Parquet's hybrid of repeated and bit-packed runs. It looks
 // for repeats only in whole stretches, and leaves shorter ones to zstd.
-func appendRuns(dst []byte, values []int16, width int) []byte {
+func appendRuns[T int16 | byte](dst []byte, values []T, width int) []byte {
 	const stretch = 63 * 8 // the longest bit-packed run that the reference writers make
 	for len(values) > 0 {
 		n := 1
@@ -75,7 +75,7 @@ func appendRuns(dst []byte, values []int16, width int) []byte {
 			n++
 		}
 		if n >= stretch || n == len(values) {
-			dst = appendRepeat(dst, values[0], n, width)
+			dst = appendRepeat(dst, int16(values[0]), n, width)
 		} else {
 			n = min(stretch, len(values))
 			groupsOfEight := (n + 7) / 8

@@ -1,9 +1,7 @@
 package batcher
 
 import (
-	"crypto/sha256"
 	"errors"
-	"hash"
 	"hash/crc32"
 	"io"
 	"os"
@@ -86,43 +84,3 @@ func (r *Reader) Link(path string) *os.File {
 
 // Err tells a fault of the spool from one of whatever was reading.
 func (r *Reader) Err() error { return r.err }
-
-// sink is a spool file that counts and hashes what it is given, and remembers
-// its first error.
-type sink struct {
-	file spoolFile
-	size int64
-	hash hash.Hash // for the ledger
-	crc  uint32    // for reading back: ten times cheaper
-	err  error
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-type spoolFile interface {
-	io.WriteCloser
-	io.ReaderAt
-}
-
-func newSink(dir string) (*sink, error) {
-	file, err := createSpoolFile(dir)
-	if err != nil {
-		return nil, err
-	}
-	return &sink{file: file, hash: sha256.New()}, nil
-}
-
-// Tell is for arrow's page writer.
-func (s *sink) Tell() int64 { return s.size }
-
-func (s *sink) Write(p []byte) (int, error) {
-	if s.err != nil {
-		return 0, s.err
-	}
-	n, err := s.file.Write(p)
-	s.hash.Write(p[:n])
-	s.crc = crc32.Update(s.crc, castagnoli, p[:n])
-	s.size += int64(n)
-	s.err = err
-	return n, err
-}

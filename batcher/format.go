@@ -2,6 +2,7 @@ package batcher
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/parquet"
@@ -21,6 +22,10 @@ type format struct {
 
 	hasStatistics         []bool // for each column
 	columnsWithStatistics int64
+
+	// fewRepeats is set for a column once a dictionary has filled with few repeats, as one of ids does.
+	// Segments then try no dictionary for it, until the lane's next file is started.
+	fewRepeats []atomic.Bool
 
 	// The limits of what a row group adds to the footer, its least and greatest values aside.
 	// Arrow gives the true size only when the file is finished.
@@ -85,6 +90,7 @@ func newFormat(lane schemas.Lane) (*format, error) {
 		lane:          lane,
 		parquet:       converted,
 		hasStatistics: make([]bool, converted.NumColumns()),
+		fewRepeats:    make([]atomic.Bool, converted.NumColumns()),
 		groupOverhead: stampBytes,
 	}
 	for i := range converted.NumColumns() {
@@ -104,6 +110,16 @@ func (f *format) giveStatistics(column int) {
 	f.columnsWithStatistics++
 	f.mostFooter += mostStatistics
 	f.mostBoundBytes += mostBoundBytes(f.parquet.Column(column).PhysicalType())
+}
+
+// newStatistics returns nil for a column that has none.
+func (f *format) newStatistics(column int) *statistics {
+	if !f.hasStatistics[column] {
+		return nil
+	}
+	s := &statistics{physical: f.parquet.Column(column).PhysicalType()}
+	s.reset()
+	return s
 }
 
 // parquetSchema converts a lane's schema, and adds the field ids. Arrow's conversion would drop those of lists.

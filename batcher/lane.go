@@ -1,6 +1,7 @@
 package batcher
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -22,6 +23,10 @@ type lane struct {
 	// isIndexed is false for a source without a vault, and for rows that a repair copies.
 	isIndexed bool
 	terms     *bloom.Builder // of the open file; nil if that gets no index
+
+	// These serve addBlock.
+	copied  segment
+	scratch column
 }
 
 func (l *lane) name() string { return l.format.lane.Name }
@@ -31,9 +36,19 @@ func (l *lane) mayBeSmall() bool {
 	return l.name() == schemas.QuarantineLane || l.name() == schemas.VaultLane && !l.batch.batcher.contract.MarksPII()
 }
 
-// add writes a block, having first closed the row group or cut the file if the block might not fit.
-func (l *lane) add(block *schemas.Block) error {
-	size := int64(block.Size())
+// addBlock encodes and writes a block, which must have a row.
+func (l *lane) addBlock(block *schemas.Block) error {
+	s := &l.copied
+	s.format = l.format
+	defer s.reset()
+	s.add(block, &l.scratch)
+	s.finish()
+	return l.add(s)
+}
+
+// add writes a segment, having first closed the row group or cut the file if the segment might not fit.
+func (l *lane) add(s *segment) error {
+	size := s.size
 	groupLimit := l.batch.batcher.rowGroupBytes()
 	if l.open != nil && l.open.groupBytes+size > groupLimit {
 		if err := l.open.closeRowGroup(); err != nil {
@@ -54,28 +69,27 @@ func (l *lane) add(block *schemas.Block) error {
 		}
 	}
 
-	if l.name() == schemas.QuarantineLane {
-		l.batch.countReasons(block, l.format.lane.BlockColumns)
+	for reason, rows := range s.quarantined {
+		l.batch.Quarantined[reason] += rows
 	}
-
-	l.index(block)
-	l.open.write(block, size)
+	l.index(s)
+	l.open.write(s)
 	if size > maxRowGroupBytes { // one huge row, whose page must not still be here when the next comes
 		return l.open.freeBuffers()
 	}
 	return nil
 }
 
-func (l *lane) index(block *schemas.Block) {
+func (l *lane) index(s *segment) {
 	if l.terms == nil {
 		return
 	}
-	if block.LacksTerms {
+	if s.lacksTerms {
 		l.terms.Close()
 		l.terms = nil
 		return
 	}
-	l.terms.Add(block.Terms...)
+	l.terms.Add(s.terms...)
 }
 
 func (l *lane) startFile() error {
@@ -103,14 +117,14 @@ func (l *lane) startFile() error {
 	return nil
 }
 
-// close frees the lane's space in the spool. Nothing can be lost by a failure here: the files are shipped or unwanted.
+// close frees the lane's space in the spool.
 func (l *lane) close() {
 	for _, file := range l.finished {
-		_ = file.sink.file.Close()
+		file.sink.close()
 		file.terms.Close()
 	}
 	if l.open != nil {
-		_ = l.open.sink.file.Close()
+		l.open.sink.close()
 	}
 	l.terms.Close()
 }
@@ -128,15 +142,15 @@ func (l *lane) cut() error {
 	return nil
 }
 
-// guard runs a step of writing. Arrow drops some I/O errors and panics on
-// others, so the sink's own record of them comes first.
+// guard runs a step of writing. It also reports a failure of the disk that an earlier step has left in the sink.
 func (l *lane) guard(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the Parquet writer panicked: %v", cause)
 		}
-		if l.open != nil && l.open.sink.err != nil {
-			err = l.open.sink.err
+		if l.open != nil {
+			l.open.sink.flush()
+			err = cmp.Or(l.open.sink.err(), err)
 		}
 		if err != nil {
 			err = writeError{

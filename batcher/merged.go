@@ -32,7 +32,7 @@ func (b *Batch) StartMerged(of schemas.Lane, aside bool) (*MergedFile, error) {
 
 // Add writes rows.
 func (m *MergedFile) Add(block *schemas.Block) error {
-	if err := m.lane.guard(func() error { return m.lane.add(block) }); err != nil {
+	if err := m.lane.guard(func() error { return m.lane.addBlock(block) }); err != nil {
 		return err
 	}
 	return m.lane.batch.KeepToBudget()

@@ -56,7 +56,7 @@ func mostBoundBytes(t parquet.Type) int64 {
 	return 2 * decimalBytes // or a number's, which are there twice: older readers have fields of their own
 }
 
-// statistics are those of one column chunk.
+// statistics are those of one column, in a segment or a row group.
 type statistics struct {
 	physical      parquet.Type
 	values, nulls int
@@ -69,6 +69,11 @@ type statistics struct {
 
 // interval is empty while least is above most.
 type interval[T int64 | float64] struct{ least, most T }
+
+func (i *interval[T]) widen(other interval[T]) {
+	i.least = min(i.least, other.least)
+	i.most = max(i.most, other.most)
+}
 
 type decimal struct {
 	high int64
@@ -83,20 +88,37 @@ func (d decimal) encode() []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(d.high)), d.low)
 }
 
-func newStatistics(physical parquet.Type) *statistics {
-	s := &statistics{
-		physical: physical,
+// reset starts the statistics afresh. They may be nil.
+func (s *statistics) reset() {
+	if s == nil {
+		return
+	}
+	*s = statistics{
+		physical: s.physical,
 		integers: interval[int64]{least: math.MaxInt64, most: math.MinInt64},
 		floats:   interval[float64]{least: math.Inf(1), most: math.Inf(-1)},
 	}
 	s.decimals.least = decimal{high: math.MaxInt64, low: math.MaxUint64}
 	s.decimals.most = decimal{high: math.MinInt64}
-	return s
 }
 
-func (s *statistics) add(from *column) {
+func (s *statistics) merge(other *statistics) {
+	s.values += other.values
+	s.nulls += other.nulls
+	s.integers.widen(other.integers)
+	s.floats.widen(other.floats)
+	if other.decimals.least.isBelow(s.decimals.least) {
+		s.decimals.least = other.decimals.least
+	}
+	if s.decimals.most.isBelow(other.decimals.most) {
+		s.decimals.most = other.decimals.most
+	}
+}
+
+// add counts in the values of so many rows.
+func (s *statistics) add(from *column, rows int) {
 	s.values += len(from.values)
-	s.nulls += len(from.defined) - len(from.values)
+	s.nulls += rows - len(from.values)
 	switch s.physical {
 	case parquet.Types.Int64, parquet.Types.Int32, parquet.Types.Boolean:
 		s.addIntegers(from)

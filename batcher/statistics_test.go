@@ -210,7 +210,7 @@ func TestTheLongestBoundsKeepAFileWithinItsEstimates(t *testing.T) {
 	var most int64
 	for range 100 {
 		most = lane.open.sizeAtMost(int64(block.Size()))
-		must.Succeed(t, lane.add(block))
+		must.Succeed(t, lane.addBlock(block))
 		must.Succeed(t, lane.open.closeRowGroup())
 	}
 	least := lane.open.sizeAtLeast()

@@ -1,19 +1,15 @@
 package batcher
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io"
 	"math"
 	"time"
-	"unsafe"
 
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/metadata"
-
-	"bronzed/schemas"
 )
 
 // fileWriter writes one Parquet file. Pages are compressed as rows arrive, so
@@ -25,7 +21,6 @@ type fileWriter struct {
 	sink   *sink
 
 	chunks      []columnChunk // for each column
-	scratch     *buffers
 	footer      *metadata.FileMetaDataBuilder
 	rows        int64
 	groups      int   // that are in the sink
@@ -46,19 +41,18 @@ func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileW
 		sink:   to,
 		footer: metadata.NewFileMetadataBuilder(f.parquet, properties, f.footerNotes()),
 	}
+	for i := range f.fewRepeats {
+		f.fewRepeats[i].Store(false)
+	}
 	w.makeChunks()
 	return w
 }
 
 func (w *fileWriter) makeChunks() {
-	w.scratch = new(buffers)
-	w.chunks = make([]columnChunk, w.format.parquet.NumColumns())
+	f := w.format
+	w.chunks = make([]columnChunk, f.parquet.NumColumns())
 	for i := range w.chunks {
-		c := columnChunk{column: w.format.parquet.Column(i), scratch: w.scratch}
-		if w.format.hasStatistics[i] {
-			c.stats = newStatistics(c.column.PhysicalType())
-		}
-		w.chunks[i] = c
+		w.chunks[i] = columnChunk{column: f.parquet.Column(i), stats: f.newStatistics(i), fewRepeats: &f.fewRepeats[i]}
 	}
 	w.buffered = 0
 }
@@ -79,30 +73,19 @@ func (w *fileWriter) footerMemory() int64 {
 	return int64(w.groups)*perGroup + w.boundBytes
 }
 
-func (w *fileWriter) write(block *schemas.Block, size int64) {
-	prefetch(block)
+func (w *fileWriter) write(s *segment) {
 	if w.groupRows == 0 {
 		w.groupOpened = time.Now()
 	}
 	w.buffered = 0
-	for i := range w.format.lane.BlockColumns {
-		w.chunks[i].add(block, i)
+	for i := range s.columns {
+		w.chunks[i].add(&s.columns[i])
 		w.buffered += w.chunks[i].memory()
 	}
-	w.scratch.column.bytes = nil // the block may be huge
-	w.buffered += w.scratch.memory()
 
-	w.rows += int64(block.Len)
-	w.groupRows += block.Len
-	w.groupBytes += size
-}
-
-// prefetch reads a block once in order, which lets the processor fetch it into this core's cache
-// ahead of need. Another core wrote it, and the columns read it out of order.
-func prefetch(block *schemas.Block) {
-	cells := unsafe.Slice((*byte)(unsafe.Pointer(&block.Cells[0])), len(block.Cells)*int(unsafe.Sizeof(schemas.Cell{})))
-	_ = bytes.Count(block.Bytes, []byte{0})
-	_ = bytes.Count(cells, []byte{0})
+	w.rows += int64(s.rows)
+	w.groupRows += s.rows
+	w.groupBytes += s.size
 }
 
 func (w *fileWriter) closeRowGroup() error {
@@ -113,6 +96,10 @@ func (w *fileWriter) closeRowGroup() error {
 		if _, err := w.sink.Write([]byte(magic)); err != nil {
 			return err
 		}
+	}
+
+	for i := range w.format.lane.BlockColumns { // all at once, so that they are compressed side by side
+		w.chunks[i].closeLastPage()
 	}
 
 	group := w.footer.AppendRowGroup()
@@ -178,6 +165,9 @@ func (w *fileWriter) finish() (*File, error) {
 		return nil, err
 	}
 	if err := w.writeFooter(); err != nil {
+		return nil, err
+	}
+	if err := w.sink.wait(); err != nil {
 		return nil, err
 	}
 

@@ -1,41 +1,63 @@
 package batcher
 
 import (
+	"bytes"
 	"runtime"
 
 	"github.com/apache/arrow/go/v17/parquet/compress"
 )
 
-var codec = &zstdCodec{idle: make(chan encoder, runtime.GOMAXPROCS(0))}
-
-// Arrow's own zstd codec builds a new encoder for every page, which costs more
-// than the compression. Its registry is global and unguarded, hence init.
-func init() {
-	stock, err := compress.GetCodec(compress.Codecs.Zstd)
-	if err != nil {
-		panic(err)
-	}
-	codec.Codec = stock
-	for range cap(codec.idle) {
-		codec.idle <- nil
-	}
-	compress.RegisterCodec(compress.Codecs.Zstd, codec)
+// compressor is a zstd encoder and its buffers. There is one for each core.
+type compressor struct {
+	encode           encoder // made on first use
+	page, compressed []byte
 }
 
 // encoder compresses src into dst's spare room, at zstd's fastest level.
 type encoder func(dst, src []byte) []byte
 
-// zstdCodec keeps one encoder for each core, made on first use.
-type zstdCodec struct {
-	compress.Codec
-	idle chan encoder
+var idleCompressors = make(chan *compressor, runtime.GOMAXPROCS(0))
+
+func takeCompressor() *compressor {
+	c := <-idleCompressors
+	if c.encode == nil {
+		c.encode = newEncoder()
+	}
+	return c
 }
 
-func (c *zstdCodec) EncodeLevel(dst, src []byte, _ int) []byte {
-	encode := <-c.idle
-	defer func() { c.idle <- encode }()
-	if encode == nil {
-		encode = newEncoder()
+func (c *compressor) release() {
+	c.page = emptied(c.page)
+	c.compressed = emptied(c.compressed)
+	idleCompressors <- c
+}
+
+// compress returns bytes that the caller may keep.
+func (c *compressor) compress(src []byte) []byte {
+	c.compressed = c.encode(c.compressed[:0], src)
+	if len(c.compressed) > largestKeptBuffer { // release drops it, so it needs no copy
+		return c.compressed
 	}
-	return encode(dst[:0], src)
+	return bytes.Clone(c.compressed)
+}
+
+// Arrow compresses dictionary pages itself, and its own zstd codec builds a new encoder for each,
+// which costs more than the compression. Its registry is global and unguarded, hence init.
+func init() {
+	for range cap(idleCompressors) {
+		idleCompressors <- new(compressor)
+	}
+	stock, err := compress.GetCodec(compress.Codecs.Zstd)
+	if err != nil {
+		panic(err)
+	}
+	compress.RegisterCodec(compress.Codecs.Zstd, zstdCodec{stock})
+}
+
+type zstdCodec struct{ compress.Codec }
+
+func (zstdCodec) EncodeLevel(dst, src []byte, _ int) []byte {
+	c := takeCompressor()
+	defer c.release()
+	return c.encode(dst[:0], src)
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bytes"
 	"errors"
 	"math/bits"
 	"slices"
@@ -10,12 +9,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/klauspost/compress/s2"
-	pool "github.com/libp2p/go-buffer-pool"
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"bronzed/internal/source/kafka"
 	"bronzed/internal/sys/memory"
 )
 
@@ -54,10 +49,7 @@ type fetchMemory struct {
 	neighbours *Neighbours
 	isResting  *atomic.Bool
 
-	// decompressing admits one batch at a time, since a batch's size is known only afterwards.
-	decompressing sync.Mutex
-	decompressor  kgo.Decompressor
-	buffers       bufferSource
+	decompressor *decompressor
 
 	// held is what the client has allocated for records, and not got back.
 	held atomic.Int64
@@ -77,7 +69,7 @@ func newFetchMemory(budget memory.Budget, largeResponses bool) *fetchMemory {
 	if largeResponses {
 		m.largestResponse = int32(budget.LargestBatch())
 	}
-	m.decompressor = kafka.NewDecompressor(int(budget.LargestBatch()), &m.buffers)
+	m.decompressor = newDecompressor(budget, m.hasRoom)
 	return m
 }
 
@@ -140,16 +132,10 @@ func (m *fetchMemory) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, 
 // Decompress implements kgo.Decompressor. It never waits for memory: the records
 // that hold it may be earlier ones of the same response, which nobody has yet.
 func (m *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	m.decompressing.Lock()
-	defer m.decompressing.Unlock()
-	if !m.hasRoom() {
-		return nil, errNoFetchMemory
-	}
-	records, err := m.decompressor.Decompress(compressed, codec)
+	records, err := m.decompressor.decompress(compressed, codec)
 	if err != nil {
 		return nil, err
 	}
-	m.buffers.lastRatio = float64(len(records)) / float64(max(1, len(compressed)))
 	if len(records) > largestPooled {
 		// The client clears all of a buffer, which would make its spare room resident.
 		records = slices.Clip(records)
@@ -165,26 +151,6 @@ func (m *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecTy
 	}
 	m.hold(cap(records) + headerCount*headerBytes)
 	return records, nil
-}
-
-// countRecords walks a decompressed batch. It stops at bytes that are no record, as in Kafka's oldest formats.
-func countRecords(batch []byte) (records, headers int) {
-	rest := kbin.Reader{Src: batch}
-	for len(rest.Src) > 0 {
-		record := kbin.Reader{Src: rest.VarintBytes()}
-		record.Int8()        // attributes
-		record.Varlong()     // timestamp
-		record.Varint()      // offset
-		record.VarintBytes() // key
-		record.VarintBytes() // value
-		count := int(record.Varint())
-		if !record.Ok() || count < 0 || count > len(record.Src) {
-			break
-		}
-		records++
-		headers += count
-	}
-	return records, headers
 }
 
 func (m *fetchMemory) hold(size int) {
@@ -212,7 +178,7 @@ func (m *fetchMemory) resetHeld() {
 }
 
 // GetDecompressBytes implements kgo.PoolDecompressBytes. The client leaves that call to the decompressor,
-// which has its own bufferSource.
+// which has its own pool.
 func (*fetchMemory) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte { return nil }
 
 // PutDecompressBytes implements kgo.PoolDecompressBytes.
@@ -221,7 +187,7 @@ func (m *fetchMemory) PutDecompressBytes(buffer []byte) {
 		m.release(size.(int))
 	}
 	m.release(cap(buffer))
-	m.buffers.PutDecompressBytes(buffer)
+	m.decompressor.PutDecompressBytes(buffer)
 }
 
 // spareRecords holds *[]kgo.Record, which spares the garbage collector a copy of every record. There is a pool
@@ -255,32 +221,3 @@ func (m *fetchMemory) PutRecords(records []kgo.Record) {
 	}
 }
 
-// A larger buffer is rare, and would outlive two garbage collections in a pool.
-const largestPooled = 8 << 20
-
-// bufferSource gives the decompressor a buffer that the batch is likely to fit.
-// If it does not, the decompressor grows it.
-type bufferSource struct {
-	lastRatio float64
-}
-
-var javaSnappyFrames = []byte("\x82SNAPPY\x00")
-
-func (s *bufferSource) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
-	// Snappy says how large it is, unless it is in Java's frames. A margin would often double the pooled buffer.
-	if codec == kgo.CodecSnappy && !bytes.HasPrefix(compressed, javaSnappyFrames) {
-		if size, err := s2.DecodedLen(compressed); err == nil {
-			return pool.Get(min(size, largestPooled))
-		}
-	}
-
-	const margin = 1.1
-	guess := float64(len(compressed)) * s.lastRatio * margin
-	return pool.Get(int(min(guess, largestPooled)))
-}
-
-func (*bufferSource) PutDecompressBytes(buffer []byte) {
-	if cap(buffer) <= largestPooled {
-		pool.Put(buffer)
-	}
-}

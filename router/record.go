@@ -23,6 +23,15 @@ type Record struct {
 // Header is a Kafka header.
 type Header = originals.Header
 
+// Bytes is the size of the record's key, value and headers.
+func (r *Record) Bytes() int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
 // Dialect returns the dialect of the record's producer, or else the contract's own.
 func (r *Record) Dialect(c *schemas.Contract) *schemas.Dialect {
 	for i := range c.Producers {

@@ -1,7 +1,8 @@
 // Package pipeline turns records into sealed batches, on all cores and in order.
 //
-//	Submit ─▶ workers ─▶ sequencer ─▶ shipper
-//	          route      write, seal  one batch at a time
+//	Submit ─▶ workers ─────────▶ sequencer ──▶ shipper
+//	          route, encode,     append, seal  one batch at a time
+//	          compress
 //
 // Every queue is bounded, so a slow shipper ends up blocking Submit.
 package pipeline
@@ -88,7 +89,7 @@ type step struct {
 
 // portion is some of a chunk's rows.
 type portion struct {
-	rows    *schemas.Rows
+	rows    *batcher.Encoded
 	written chan struct{} // if not nil, the worker waits for the sequencer to close it
 }
 
@@ -120,9 +121,7 @@ func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
 	p.spareTools.Put(first)
 
 	p.stages, p.ctx = errgroup.WithContext(ctx)
-	for range cfg.Workers.Count() {
-		p.startStage(p.route)
-	}
+	p.startStage(func() error { return p.route(cfg.Workers.Count() - 1) })
 	p.startStage(p.sequence)
 	p.startStage(p.ship)
 	return p, nil

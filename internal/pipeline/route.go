@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"bronzed/batcher"
 	"bronzed/internal/source/registry"
 	"bronzed/router"
-	"bronzed/schemas"
 )
 
 // How long a stop leaves a registry to answer. What waits for it then is dropped, to be read again.
@@ -42,13 +42,19 @@ func (p *Pipeline) decode(d *registry.Decoder, s *step) (iter.Seq[[]router.Recor
 	return portions, err
 }
 
-// route routes one chunk after another, until the pipeline ends.
-func (p *Pipeline) route() error {
+// route routes and encodes one chunk after another, until the pipeline ends. When chunks wait, it starts
+// another goroutine like itself. So hundreds of quiet sources do not each have one for every core.
+func (p *Pipeline) route(othersToStart int) error {
 	for {
 		s, _, err := receive(p.ctx, p.toRoute)
 		if err != nil {
 			return err
 		}
+		if others := othersToStart; others > 0 && len(p.toRoute) > 0 {
+			p.startStage(func() error { return p.route(others - 1) })
+			othersToStart = 0
+		}
+
 		if err := p.routeChunk(s); err != nil {
 			return err
 		}
@@ -71,28 +77,44 @@ func (p *Pipeline) routeChunk(s *step) error {
 
 	w := worker{pool: p.cfg.Workers}
 	defer w.rest()
-	if err := w.start(p.ctx); err != nil {
+	if err := w.startOn(p.ctx, s.chunk.Records); err != nil {
 		return err
 	}
+	encoded := p.cfg.Batcher.NewEncoded()
 	for records := range portions {
-		for rows := range t.router.Route(records) {
-			if err := p.queueRows(s, rows, &w); err != nil {
+		if t.decoder != nil { // the records have grown
+			if err := w.startOn(p.ctx, records); err != nil {
 				return err
 			}
 		}
+		for rows := range t.router.Route(records) {
+			encoded.Add(rows)
+			rows.Release()
+			if !encoded.IsFull() {
+				continue
+			}
+			if err := p.queueRows(s, encoded, &w); err != nil {
+				return err
+			}
+			if err := w.resume(p.ctx); err != nil {
+				return err
+			}
+			encoded = p.cfg.Batcher.NewEncoded()
+		}
 	}
 	p.spareTools.Put(t)
-	return nil
+	return p.queueRows(s, encoded, &w)
 }
 
 // largePortion is more than rows of ordinary size come to.
-const largePortion = 2 * ChunkBytes
+const largePortion = 5 * ChunkBytes
 
 // queueRows queues rows for the sequencer. The queue counts portions and not bytes,
 // so after a large one the chunk gives no more until that is written.
-func (p *Pipeline) queueRows(s *step, rows *schemas.Rows, w *worker) error {
+func (p *Pipeline) queueRows(s *step, rows *batcher.Encoded, w *worker) error {
+	rows.Finish()
 	next := portion{rows: rows}
-	if rows.Bytes() >= largePortion {
+	if rows.Size() >= largePortion {
 		next.written = make(chan struct{})
 	}
 	if next.written != nil || len(s.rows) == cap(s.rows) {
@@ -102,10 +124,9 @@ func (p *Pipeline) queueRows(s *step, rows *schemas.Rows, w *worker) error {
 	if err := send(p.ctx, s.rows, next); err != nil {
 		return err
 	}
-	if next.written != nil {
-		if _, _, err := receive(p.ctx, next.written); err != nil {
-			return err
-		}
+	if next.written == nil {
+		return nil
 	}
-	return w.start(p.ctx)
+	_, _, err := receive(p.ctx, next.written)
+	return err
 }

@@ -68,9 +68,11 @@ func (a *agingLake) growTo(entries int64) {
 		producer.Produce(ctx, kgo.SliceRecord(record.Value), nil)
 
 		batch := batches.Open(batcher.Origin{Stream: last.Stream.ID, Topic: last.Stream.Topic}, a.openedAt(a.landed))
+		encoded := batches.NewEncoded()
 		for routed := range rows.Route([]router.Record{record}) {
-			must.Succeed(t, batch.Add(routed))
+			encoded.Add(routed)
 		}
+		must.Succeed(t, batch.Add(encoded))
 		must.Succeed(t, batch.Cover(batcher.Range{Start: a.landed, End: a.landed + 1, Records: 1, LeaderEpoch: -1}))
 		must.Succeed(t, batch.Seal(batcher.SealAge))
 		must.Get(daemon.Shipper.Ship(ctx, batch, last.Epoch))

@@ -167,7 +167,9 @@ func (l *lake) landRows(records []router.Record, rows []*schemas.Rows) *ledger.E
 	)
 	defer batch.Close()
 	for _, portion := range rows {
-		must.Succeed(l.t, batch.Add(portion))
+		encoded := l.batcher.NewEncoded()
+		encoded.Add(portion)
+		must.Succeed(l.t, batch.Add(encoded))
 	}
 	next := last.Successor(ledger.KindBatch).Next
 	for _, r := range records {

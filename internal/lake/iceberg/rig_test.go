@@ -113,7 +113,9 @@ func (l *lake) use(contract string, messages ...string) {
 	}
 	routing := router.Options{TokenKey: make([]byte, 32), PortionBytes: writer.PortionBytes()}
 	for rows := range must.Get(router.New(l.contract, routing)).Route(records) {
-		must.Succeed(l.t, batch.Add(rows))
+		encoded := writer.NewEncoded()
+		encoded.Add(rows)
+		must.Succeed(l.t, batch.Add(encoded))
 	}
 	must.Succeed(l.t, batch.Seal(batcher.SealAge))
 	l.content = must.Get(io.ReadAll(batch.Files[0].Reader()))

@@ -14,8 +14,13 @@ import (
 	"bronzed/internal/lake/ledger"
 )
 
-// NewDecompressor returns the client's own decompressor, for batches of up to so many bytes.
+// NewDecompressor returns a decompressor for any batch of up to so many bytes.
 func NewDecompressor(largestBatch int, pools ...kgo.Pool) kgo.Decompressor {
+	return decompressor{usual: NewUsualDecompressor(largestBatch, pools...), largestBatch: largestBatch}
+}
+
+// NewUsualDecompressor returns the client's own. It also refuses a batch whose zstd window is over the limit.
+func NewUsualDecompressor(largestBatch int, pools ...kgo.Pool) kgo.Decompressor {
 	// Only a client can give it a limit. This one never connects.
 	client, err := kgo.NewClient(
 		kgo.MaxDecompressBatchBytes(largestBatch),
@@ -25,7 +30,7 @@ func NewDecompressor(largestBatch int, pools ...kgo.Pool) kgo.Decompressor {
 		panic(fmt.Errorf("a limit of %d bytes, which the settings should have refused: %w", largestBatch, err))
 	}
 	defer client.Close()
-	return decompressor{usual: client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), largestBatch: largestBatch}
+	return client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
 }
 
 type decompressor struct {

@@ -79,8 +79,6 @@ func (b Budget) RowGroups() int64 { return b.share(20) }
 // Footers bounds what the open files must remember of their finished row groups.
 func (b Budget) Footers() int64 { return b.share(8) }
 
-// Routers bounds the workers, as each may hold a row of the largest size several times over.
-func (b Budget) Routers() int {
-	const perRouter = 80_000_000
-	return max(1, int(b.share(100)/perRouter))
-}
+// Workers bounds what the workers could hold if every row grew as much as a row can. They take far less of
+// usual rows, and a message that large leaves little else in flight, so this overlaps the other shares.
+func (b Budget) Workers() int64 { return b.share(100) }

@@ -1,0 +1,69 @@
+package batcher
+
+import "bronzed/schemas"
+
+// Encoded is rows of all lanes on their way to a batch: a worker encodes them, and the batch
+// appends them. It is recycled, and not safe for concurrent use.
+type Encoded struct {
+	batcher  *Batcher
+	segments []segment // for each lane
+	census   schemas.Census
+	size     int64
+	scratch  column
+}
+
+// NewEncoded returns an Encoded with no rows.
+func (b *Batcher) NewEncoded() *Encoded {
+	if spare, found := b.spare.Get().(*Encoded); found {
+		return spare
+	}
+	e := &Encoded{batcher: b}
+	for _, format := range b.formats {
+		e.segments = append(e.segments, segment{format: format})
+	}
+	return e
+}
+
+// Add encodes rows, and keeps nothing that points into them.
+func (e *Encoded) Add(rows *schemas.Rows) {
+	e.census.Add(&rows.Census)
+	for i := range rows.Lanes {
+		block := &rows.Lanes[i]
+		if block.Len > 0 {
+			e.segments[i].add(block, &e.scratch)
+			e.size += int64(block.Size())
+		}
+	}
+}
+
+// Size is the most that the rows take in files, uncompressed.
+func (e *Encoded) Size() int64 { return e.size }
+
+// IsFull reports whether another portion of rows might be more than a batch should get at a time.
+func (e *Encoded) IsFull() bool {
+	return e.size+int64(e.batcher.PortionBytes()) > e.batcher.encodedBytes()
+}
+
+// Finish compresses what is ready for that. No rows may be added after it.
+func (e *Encoded) Finish() {
+	for i := range e.segments {
+		e.segments[i].finish()
+	}
+}
+
+// Release hands the buffers back for reuse. Those that a large row has stretched are not worth keeping.
+// Nor are those of many lanes, each of which has at some time had all rows to itself.
+func (e *Encoded) Release() {
+	kept := 0
+	for i := range e.segments {
+		s := &e.segments[i]
+		s.reset()
+		if kept+s.memory() > largestKeptBuffer {
+			*s = segment{format: s.format}
+		}
+		kept += s.memory()
+	}
+	e.census = schemas.Census{}
+	e.size = 0
+	e.batcher.spare.Put(e)
+}

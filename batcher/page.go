@@ -1,0 +1,103 @@
+package batcher
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v17/parquet"
+	"github.com/apache/arrow/go/v17/parquet/schema"
+)
+
+// page is a compressed data page.
+type page struct {
+	encoding             parquet.Encoding
+	levels, uncompressed int
+	body                 []byte
+}
+
+// openPage is values of one column that are encoded, and not yet compressed.
+// It has indices or plain values, never both. It holds whole rows, so no page starts within a list.
+type openPage struct {
+	// defined has an entry for each row, or each list element: 0 for NULL,
+	// 1 for a value or an empty list, 3 for an element (2 would be a NULL one).
+	defined []byte
+	// repeated is 1 where an element continues a list. Only lists have it.
+	repeated []byte
+	indices  []int16
+	plain    []byte // see levelRoom
+}
+
+// levelRoom is what plain leaves free at its start. That fits the levels of a page with no NULL,
+// so the bulk of the values need no copy to make a page.
+const levelRoom = 16
+
+// plainWithRoom returns plain, ready for values to be appended.
+func (p *openPage) plainWithRoom() []byte {
+	if len(p.plain) == 0 {
+		return append(p.plain, make([]byte, levelRoom)...)
+	}
+	return p.plain
+}
+
+func (p *openPage) plainValues() []byte { return p.plain[min(levelRoom, len(p.plain)):] }
+
+func (p *openPage) isEmpty() bool { return len(p.defined) == 0 }
+
+// size is about what the page takes before compression.
+func (p *openPage) size() int { return len(p.plain) + 2*len(p.indices) + len(p.defined) }
+
+func (p *openPage) memory() int {
+	return cap(p.defined) + cap(p.repeated) + 2*cap(p.indices) + cap(p.plain)
+}
+
+func (p *openPage) reset() {
+	*p = openPage{defined: p.defined[:0], repeated: p.repeated[:0], indices: p.indices[:0], plain: emptied(p.plain)}
+}
+
+const largestKeptBuffer = 4 << 20
+
+// emptied keeps a buffer, unless a rare large row has stretched it.
+func emptied(buffer []byte) []byte {
+	if cap(buffer) > largestKeptBuffer {
+		return nil
+	}
+	return buffer[:0]
+}
+
+// noDictionary stands for the dictionary's length if a page has plain values.
+const noDictionary = 0
+
+// compress makes a version 1 page, and empties p.
+func (p *openPage) compress(of *schema.Column, dictionaryLen int) page {
+	defer p.reset()
+	c := takeCompressor()
+	defer c.release()
+
+	c.page = appendLevels(c.page[:0], p.repeated, of.MaxRepetitionLevel())
+	c.page = appendLevels(c.page, p.defined, of.MaxDefinitionLevel())
+	encoding := parquet.Encodings.Plain
+	var body []byte
+	switch {
+	case dictionaryLen != noDictionary:
+		encoding = parquet.Encodings.RLEDict
+		c.page = appendIndices(c.page, p.indices, dictionaryLen)
+		body = c.page
+	case of.PhysicalType() == parquet.Types.Boolean:
+		c.page = appendPacked(c.page, p.plainValues(), 1)
+		body = c.page
+	default:
+		body = p.plainAfter(c.page)
+	}
+	return page{encoding: encoding, levels: len(p.defined), uncompressed: len(body), body: c.compress(body)}
+}
+
+// plainAfter returns the plain values with their levels before them.
+func (p *openPage) plainAfter(levels []byte) []byte {
+	p.plain = p.plainWithRoom()
+	if len(levels) > levelRoom {
+		p.plain = slices.Replace(p.plain, 0, levelRoom, levels...)
+		return p.plain
+	}
+	body := p.plain[levelRoom-len(levels):]
+	copy(body, levels)
+	return body
+}

@@ -1,0 +1,138 @@
+package ingest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/s2"
+	pool "github.com/libp2p/go-buffer-pool"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"bronzed/internal/source/kafka"
+	"bronzed/internal/sys/memory"
+)
+
+// decompressor decompresses one client's record batches. A batch's size is known only afterwards.
+// So the brokers' batches are tried side by side under a low limit, and large ones take turns.
+type decompressor struct {
+	hasRoom func() bool
+
+	small      kgo.Decompressor
+	smallLimit int
+	turn       sync.Mutex // for large
+	large      kgo.Decompressor
+
+	// Of the latest batch. They serve only as guesses, so they need not be of the same one.
+	lastCompressed, lastSize atomic.Int64
+}
+
+func newDecompressor(budget memory.Budget, hasRoom func() bool) *decompressor {
+	d := &decompressor{hasRoom: hasRoom, smallLimit: int(budget.Fetched() / (4 * fetchesAtOnce))}
+	d.small = kafka.NewUsualDecompressor(d.smallLimit, d)
+	d.large = kafka.NewDecompressor(int(budget.LargestBatch()), d)
+	return d
+}
+
+func (d *decompressor) decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	if d.hasRoom() && d.guessSize(compressed, codec) <= d.smallLimit {
+		records, err := d.small.Decompress(compressed, codec)
+		if err == nil {
+			d.noteSizes(compressed, records)
+			return records, nil
+		}
+	}
+
+	d.turn.Lock()
+	defer d.turn.Unlock()
+	if !d.hasRoom() {
+		return nil, errNoFetchMemory
+	}
+	records, err := d.large.Decompress(compressed, codec)
+	if err == nil {
+		d.noteSizes(compressed, records)
+	}
+	return records, err
+}
+
+func (d *decompressor) noteSizes(compressed, records []byte) {
+	d.lastCompressed.Store(int64(len(compressed)))
+	d.lastSize.Store(int64(len(records)))
+}
+
+var javaSnappyFrames = []byte("\x82SNAPPY\x00")
+
+// guessSize returns a size that a batch is likely to fit.
+func (d *decompressor) guessSize(compressed []byte, codec kgo.CompressionCodecType) int {
+	// Snappy says how large it is, unless it is in Java's frames. A margin would often double the pooled buffer.
+	if codec == kgo.CodecSnappy && !bytes.HasPrefix(compressed, javaSnappyFrames) {
+		if size, err := s2.DecodedLen(compressed); err == nil {
+			return size
+		}
+	}
+
+	const margin = 1.1
+	lastRatio := float64(d.lastSize.Load()) / float64(max(1, d.lastCompressed.Load()))
+	return int(float64(len(compressed)) * lastRatio * margin)
+}
+
+// A larger buffer is rare, and would outlive two garbage collections in a pool.
+const largestPooled = 8 << 20
+
+// GetDecompressBytes implements kgo.PoolDecompressBytes. If the batch does not fit, the client grows the buffer.
+func (d *decompressor) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
+	return pool.Get(min(d.guessSize(compressed, codec), largestPooled))
+}
+
+// PutDecompressBytes implements kgo.PoolDecompressBytes.
+func (*decompressor) PutDecompressBytes(buffer []byte) {
+	if cap(buffer) <= largestPooled {
+		pool.Put(buffer)
+	}
+}
+
+// countRecords walks a decompressed batch. It stops at bytes that are no record, as in Kafka's oldest formats.
+func countRecords(batch []byte) (records, headers int) {
+	for len(batch) > 0 {
+		size, rest := cutVarint(batch)
+		if size < 1 || size > len(rest) {
+			break
+		}
+		count := countHeaders(rest[:size])
+		if count < 0 {
+			break
+		}
+		records++
+		headers += count
+		batch = rest[size:]
+	}
+	return records, headers
+}
+
+// countHeaders returns a negative number for bytes that are no record.
+func countHeaders(record []byte) int {
+	rest := record[1:]        // after the attributes
+	_, rest = cutVarint(rest) // timestamp
+	_, rest = cutVarint(rest) // offset
+
+	var size int
+	for range 2 { // the key and the value, whose size is -1 if they are null
+		size, rest = cutVarint(rest)
+		rest = rest[min(max(size, 0), len(rest)):]
+	}
+	count, after := cutVarint(rest)
+	if len(rest) == 0 || count > len(after) {
+		return -1
+	}
+	return count
+}
+
+// cutVarint returns one of Kafka's signed numbers, and the bytes after it. If there is none, it returns neither.
+func cutVarint(b []byte) (int, []byte) {
+	zigzag, size := binary.Uvarint(b)
+	if size <= 0 {
+		return 0, nil
+	}
+	return int(zigzag>>1) ^ -int(zigzag&1), b[size:]
+}
