@@ -183,7 +183,7 @@ func (p Replayer) beginQuarantined(row map[string]any) []byte {
 		return record.Value
 	}
 	header := column(schemas.CSVHeaderColumn)
-	d, line := learnt.Reopen(r.contract, r.dialect, header, record.Value, record.Timestamp, r.limits.Columns)
+	d, line := r.dumps.Reopen(learnt, r.dialect, header, record.Value, record.Timestamp)
 	if line == nil || line.Fault != nil {
 		return nil
 	}

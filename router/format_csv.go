@@ -17,7 +17,7 @@ func (r *Router) isDump() bool {
 // routeDump routes each row of a CSV message as a JSON object of its header's names and its cells,
 // so that fields and PII are handled in one way only. Styles, if not nil, overrule those that the message shows.
 func (r *Router) routeDump(styles []dump.Style) *reject.Fault {
-	d, fault := dump.Open(r.contract, r.dialect, r.record.Value, r.record.Timestamp, r.limits.Columns)
+	d, fault := r.dumps.Open(r.dialect, r.record.Value, r.record.Timestamp)
 	if fault != nil {
 		return fault
 	}

@@ -108,7 +108,7 @@ func (p Replayer) routeCells(object []byte, styles []dump.Style) {
 func (p Replayer) routeLine(learnt dump.Learnt, stored *StoredRow) bool {
 	r := p.router
 	sent := r.record.Timestamp
-	d, row := learnt.Reopen(r.contract, r.dialect, stored.CSVHeader, stored.Payload, sent, r.limits.Columns)
+	d, row := r.dumps.Reopen(learnt, r.dialect, stored.CSVHeader, stored.Payload, sent)
 	if row == nil {
 		return false
 	}

@@ -63,6 +63,7 @@ type Router struct {
 	erased       *suppression // nil if nobody is erased
 	scanner      *scan.Scanner
 	keyScanner   *scan.Scanner
+	dumps        *dump.Reader
 	valueSchemas schemaCache
 	keySchemas   schemaCache
 	rules        []rule
@@ -148,6 +149,7 @@ func New(c *schemas.Contract, opts Options) (*Router, error) {
 	}
 	r.scanner = scan.New(c, r.tokens, r.limits.Nesting, r.limits.RowBytes)
 	r.keyScanner = scan.New(c, r.tokens, r.limits.Nesting, r.limits.RowBytes)
+	r.dumps = dump.NewReader(c, r.limits.Columns)
 	r.valueSchemas = schemaCache{contract: c, payload: c.Places().Message}
 	r.keySchemas = schemaCache{contract: c, payload: c.Places().Key}
 

@@ -402,3 +402,20 @@ func TestAnyMixtureOfFindingsIsRestored(t *testing.T) {
 		}
 	}
 }
+
+func TestATextThatWasCleanUnderOneKeyIsSearchedAgainUnderAnother(t *testing.T) {
+	const card = "4111 1111 1111 1111" // which an id may pass for by chance
+	c := contract(
+		t,
+		`{name: orders, format: json, fields: [{name: order_id, type: string}, {name: note, type: string}]}`,
+	)
+	message := router.Record{Value: []byte(`{"order_id":"` + card + `","note":"` + card + `"}`)}
+	again := message
+	again.Offset++
+
+	for _, row := range routeWith(t, c, router.Options{}, message, again) {
+		if row.text("order_id") != card || !strings.HasPrefix(row.text("note"), "tok_") {
+			t.Errorf("the id is %q, and the note is %q", row.text("order_id"), row.text("note"))
+		}
+	}
+}

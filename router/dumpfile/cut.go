@@ -60,7 +60,8 @@ func (c *Cutter) LearnStyles(piece router.Record) error {
 func (c *Cutter) Styles() router.DumpStyles { return c.styles }
 
 func (c *Cutter) open(record router.Record) (*dump.Dump, error) {
-	d, fault := dump.Open(c.contract, record.Dialect(c.contract), record.Value, record.Timestamp, c.maxColumns)
+	d, fault := dump.NewReader(c.contract, c.maxColumns).
+		Open(record.Dialect(c.contract), record.Value, record.Timestamp)
 	if fault != nil {
 		return nil, errors.New(fault.Detail)
 	}

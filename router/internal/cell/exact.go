@@ -68,6 +68,11 @@ var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 // scale returns plain × 10^places, rounded, if that has at most 38 digits.
 func scale(plain []byte, places int) (v scaled, ok bool) {
 	plain, v.negative = bytes.CutPrefix(plain, []byte("-"))
+	if small, fits := scaleSmall(plain, places); fits {
+		v.lo = small
+		return v, true
+	}
+
 	kept := leadingDigits(plain) + places // how many digits end up before the point
 	e := slices.IndexFunc(plain, startsExponent)
 	if e >= 0 {
@@ -103,6 +108,27 @@ func scale(plain []byte, places int) (v scaled, ok bool) {
 		return v, false
 	}
 	return v, true
+}
+
+// scaleSmall is scale for the usual number, which has no sign or exponent, needs no rounding, and fits 64 bits.
+func scaleSmall(plain []byte, places int) (v uint64, fits bool) {
+	zeros := places
+	for i, b := range plain {
+		switch {
+		case isDigit(b):
+			v = 10*v + uint64(b-'0')
+		case b == '.':
+			zeros -= len(plain) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+
+	const mostDigits = 19
+	if zeros < 0 || zeros >= len(powersOfTen) || len(plain)+zeros > mostDigits {
+		return 0, false
+	}
+	return v * powersOfTen[zeros], true
 }
 
 // multiplyAdd reports whether the result still has at most 38 digits.

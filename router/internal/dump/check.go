@@ -3,8 +3,6 @@ package dump
 import (
 	"bytes"
 	"fmt"
-	"unicode"
-	"unicode/utf8"
 
 	"bronzed/router/internal/cell"
 	"bronzed/router/reject"
@@ -132,20 +130,6 @@ func (d *Dump) isTotalLabel(text []byte) bool {
 		}
 	}
 	return false
-}
-
-// indexLabels sets a bit for the length of each total label, under each byte
-// that it can start with in any letter case. That rules out most cells at once.
-func (d *Dump) indexLabels() {
-	for _, label := range d.dialect.TotalLabels {
-		first, _ := utf8.DecodeRuneInString(label)
-		for r := unicode.SimpleFold(first); ; r = unicode.SimpleFold(r) {
-			d.labelLengths[string(r)[0]] |= 1 << (len(label) % 32)
-			if r == first {
-				break
-			}
-		}
-	}
 }
 
 // mayBeShifted reports whether an unquoted separator may have cut a cell in two.

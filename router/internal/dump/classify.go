@@ -68,7 +68,7 @@ func (d *Dump) isLaterHeader(r *row, h *header) bool {
 	if r.end-r.start > maxHeaderBytes || hasValue(r.cells) {
 		return false
 	}
-	if namedFields(d.contract, r) > 1 {
+	if d.namedFields(r) > 1 {
 		return true
 	}
 	// One name may be chance, as in a country column that says ID. One that
@@ -81,7 +81,7 @@ func (d *Dump) isLaterHeader(r *row, h *header) bool {
 			continue
 		}
 		name := r.cells[column]
-		if len(name) <= maxNameBytes && d.contract.Match(string(name)).Field == field {
+		if len(name) <= maxNameBytes && d.reader.match(name).Field == field {
 			return true
 		}
 	}

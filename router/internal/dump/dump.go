@@ -37,13 +37,14 @@ type Dump struct {
 	Styles []Style // for each of the contract's fields
 
 	input           decoded
+	reader          *Reader
 	contract        *schemas.Contract
 	dialect         *schemas.Dialect
 	hasPII          bool
 	maxColumns      int
-	minCells        int         // a header needs this many names, and a row this many cells
-	requiresSeveral bool        // the contract has more than one required field
-	labelLengths    [256]uint32 // see indexLabels
+	minCells        int  // a header needs this many names, and a row this many cells
+	requiresSeveral bool // the contract has more than one required field
+	labelLengths    *labelLengths
 
 	separator   byte
 	backslashes bool // escape quotes, in place of doubling
@@ -67,10 +68,8 @@ type Row struct {
 }
 
 // Open reads message once, to learn its layout and styles.
-func Open(
-	c *schemas.Contract, dialect *schemas.Dialect, message []byte, sent time.Time, maxColumns int,
-) (*Dump, *reject.Fault) {
-	d, fault := findTable(c, dialect, message, maxColumns)
+func (r *Reader) Open(dialect *schemas.Dialect, message []byte, sent time.Time) (*Dump, *reject.Fault) {
+	d, fault := r.findTable(dialect, message)
 	if fault != nil {
 		return nil, fault
 	}
@@ -79,18 +78,18 @@ func Open(
 }
 
 // findTable decodes a message, and finds its separator and its first header.
-func findTable(c *schemas.Contract, dialect *schemas.Dialect, message []byte, maxColumns int) (*Dump, *reject.Fault) {
-	required := len(requiredFields(c))
+func (r *Reader) findTable(dialect *schemas.Dialect, message []byte) (*Dump, *reject.Fault) {
 	d := &Dump{
 		input:           decode(message, dialect.Encoding),
-		contract:        c,
+		reader:          r,
+		contract:        r.contract,
 		dialect:         dialect,
-		hasPII:          c.MarksPII(),
-		maxColumns:      maxColumns,
-		minCells:        max(2, required),
-		requiresSeveral: required > 1,
+		hasPII:          r.contract.MarksPII(),
+		maxColumns:      r.maxColumns,
+		minCells:        max(2, len(r.required)),
+		requiresSeveral: len(r.required) > 1,
+		labelLengths:    r.labelLengthsOf(dialect),
 	}
-	d.indexLabels()
 
 	format := binaryFormat(message, d.input.text)
 	if format != "" {

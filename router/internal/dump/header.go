@@ -27,10 +27,13 @@ type header struct {
 	fault      *reject.Fault // why no row can land under it
 }
 
-func newHeader(c *schemas.Contract, typed [][]byte) *header {
+func (r *Reader) newHeader(typed [][]byte) *header {
+	c := r.contract
 	h := &header{
 		width:      len(typed),
 		usualWidth: len(typed),
+		names:      make([]string, 0, len(typed)),
+		fieldOf:    make([]int, 0, len(typed)),
 		columnOf:   slices.Repeat([]int{-1}, len(c.Fields)),
 	}
 	ranks := make([]int, len(c.Fields))
@@ -53,7 +56,7 @@ func newHeader(c *schemas.Contract, typed [][]byte) *header {
 		seen[name]++
 		h.names = append(h.names, name)
 
-		m := c.Match(name)
+		m := r.match([]byte(name))
 		h.fieldOf = append(h.fieldOf, m.Field)
 		if m.Field >= 0 && (h.columnOf[m.Field] < 0 || m.Rank < ranks[m.Field]) {
 			h.columnOf[m.Field] = column
@@ -65,12 +68,12 @@ func newHeader(c *schemas.Contract, typed [][]byte) *header {
 }
 
 // contractOrder stands in for the header of a dump without one.
-func contractOrder(c *schemas.Contract) *header {
-	names := make([][]byte, len(c.Fields))
-	for i, field := range c.Fields {
+func (r *Reader) contractOrder() *header {
+	names := make([][]byte, len(r.contract.Fields))
+	for i, field := range r.contract.Fields {
 		names[i] = []byte(field.Name)
 	}
-	return newHeader(c, names)
+	return r.newHeader(names)
 }
 
 // unnamed returns the name for a column without one. It has a # in it, so that it matches no field called column_7.
@@ -92,13 +95,13 @@ const (
 )
 
 // namedFields counts the different fields that r names.
-func namedFields(c *schemas.Contract, r *row) int {
+func (d *Dump) namedFields(r *row) int {
 	var fields []int
 	for _, text := range r.cells {
 		if len(text) > maxNameBytes {
 			continue
 		}
-		field := c.Match(string(text)).Field
+		field := d.reader.match(text).Field
 		if field >= 0 && !slices.Contains(fields, field) {
 			fields = append(fields, field)
 		}
@@ -126,16 +129,6 @@ func (h *header) typedCells(c *schemas.Contract, r *row) (fit, misfit int) {
 
 func isTyped(t schemas.Type) bool { return t.IsNumeric() || t.IsTemporal() }
 
-func requiredFields(c *schemas.Contract) []string {
-	var names []string
-	for _, field := range c.Fields {
-		if field.Required {
-			names = append(names, field.Name)
-		}
-	}
-	return names
-}
-
 // checkHeader refuses a header under which no row could land.
 func (d *Dump) checkHeader(h *header) *reject.Fault {
 	if len(h.names) > d.maxColumns {
@@ -150,9 +143,12 @@ func (d *Dump) checkHeader(h *header) *reject.Fault {
 	if slices.ContainsFunc(h.names, func(name string) bool { return !utf8.ValidString(name) }) {
 		return WithEncodingHint(reject.Fault{Reason: reject.BadEncoding}, nil)
 	}
-	missing := slices.DeleteFunc(requiredFields(d.contract), func(name string) bool {
-		return h.columnOf[d.contract.FieldIndex(name)] >= 0
-	})
+	var missing []string
+	for _, name := range d.reader.required {
+		if h.columnOf[d.contract.FieldIndex(name)] < 0 {
+			missing = append(missing, name)
+		}
+	}
 	if len(missing) > 0 {
 		return missingColumns(missing)
 	}

@@ -73,7 +73,7 @@ func (d *Dump) asCandidate(r *row) candidate {
 	if len(r.cells) == 1 && d.requiresSeveral {
 		return candidate{}
 	}
-	named := namedFields(d.contract, r)
+	named := d.namedFields(r)
 	if named == 0 || named == 1 && d.requiresSeveral {
 		return candidate{}
 	}
@@ -104,7 +104,7 @@ func separatorLine(text []byte) (separator string, size int) {
 }
 
 func (d *Dump) headerAt(r *row) *header {
-	h := newHeader(d.contract, r.cells)
+	h := d.reader.newHeader(r.cells)
 	h.start = r.start
 	h.end = r.end
 	return h
@@ -112,12 +112,12 @@ func (d *Dump) headerAt(r *row) *header {
 
 // layoutWithoutNames handles a dump in which no row names the fields.
 func (d *Dump) layoutWithoutNames(separators string) *reject.Fault {
-	required := requiredFields(d.contract)
+	required := d.reader.required
 	if d.hasPII {
 		// Only a header says which cell is personal, and a wrong guess would leak it.
 		return missingColumns(required)
 	}
-	d.first = contractOrder(d.contract)
+	d.first = d.reader.contractOrder()
 	best := -1
 	for _, separator := range []byte(separators) {
 		score := d.scoreSeparator(separator)
@@ -174,16 +174,18 @@ func (d *Dump) scoreSeparator(separator byte) int {
 	return score
 }
 
+var binaryFormats = []struct{ magic, name string }{
+	{"PK\x03\x04", "a ZIP archive or an Excel workbook"},
+	{"\x1f\x8b", "gzip data"},
+	{"\xd0\xcf\x11\xe0", "an old Excel workbook"},
+	{"%PDF-", "a PDF document"},
+}
+
 // binaryFormat names the format of a message that is no text at all, or returns "".
 func binaryFormat(message, text []byte) string {
-	for magic, name := range map[string]string{
-		"PK\x03\x04":       "a ZIP archive or an Excel workbook",
-		"\x1f\x8b":         "gzip data",
-		"\xd0\xcf\x11\xe0": "an old Excel workbook",
-		"%PDF-":            "a PDF document",
-	} {
-		if bytes.HasPrefix(message, []byte(magic)) {
-			return name
+	for _, format := range binaryFormats {
+		if bytes.HasPrefix(message, []byte(format.magic)) {
+			return format.name
 		}
 	}
 	head := text[:min(len(text), 1024)]

@@ -103,14 +103,12 @@ func (l Learnt) Styles(c *schemas.Contract, dialect *schemas.Dialect, sent time.
 
 // Reopen reads one row under its header, which may be empty. It returns nil
 // unless that is just one row again.
-func (l Learnt) Reopen(
-	c *schemas.Contract, dialect *schemas.Dialect, header, line []byte, sent time.Time, maxColumns int,
-) (*Dump, *Row) {
+func (r *Reader) Reopen(l Learnt, dialect *schemas.Dialect, header, line []byte, sent time.Time) (*Dump, *Row) {
 	fixed := *dialect
 	fixed.Separator = l.Separator
 	fixed.Encoding = l.encodingOf(dialect, header, line)
 	message := bytes.Join([][]byte{header, line}, []byte(lineEndIn(l.Encoding)))
-	d, fault := findTable(c, &fixed, message, maxColumns)
+	d, fault := r.findTable(&fixed, message)
 	if fault != nil {
 		return nil, nil
 	}
@@ -123,7 +121,7 @@ func (l Learnt) Reopen(
 		d.first.padded = *l.Padded
 		d.hasFaults = true // so that the row is checked again
 	}
-	d.Styles = l.Styles(c, dialect, sent)
+	d.Styles = l.Styles(r.contract, dialect, sent)
 
 	// A row is valid only until the next is read, so they are counted in a pass of their own.
 	rows := 0

@@ -55,6 +55,7 @@ type keyTable struct {
 	bytes    int
 	previous *Key
 	objects  uint64
+	clean    *cleanTexts // nil until a text has been searched
 }
 
 // Producers that use data as keys must not make the table grow for ever.
