@@ -69,6 +69,9 @@ func (c *columnChunk) add(from *segmentColumn) {
 		return
 	}
 
+	if c.open.size()+from.open.size() > gatheredPageBytes && !c.awaitsText() {
+		c.closePage()
+	}
 	c.open.defined = append(c.open.defined, from.open.defined...)
 	c.open.repeated = append(c.open.repeated, from.open.repeated...)
 	switch {
@@ -76,12 +79,10 @@ func (c *columnChunk) add(from *segmentColumn) {
 		c.numbers = c.dictionary.merge(c.numbers[:0], &from.dictionary)
 		c.open.indices = appendRenumbered(c.open.indices, from.open.indices, c.numbers)
 	case from.isPlain:
-		c.open.plain = append(c.open.plainWithRoom(), from.open.plainValues()...)
+		values := from.open.plainValues()
+		c.open.plain = append(c.open.plainWithRoom(len(values)), values...)
 	default:
-		c.open.plain = from.dictionary.appendTexts(c.open.plainWithRoom(), from.open.indices)
-	}
-	if c.open.size() >= gatheredPageBytes && !c.awaitsText() {
-		c.closePage()
+		c.open.addTexts(&from.dictionary, from.open.indices)
 	}
 }
 
@@ -194,7 +195,9 @@ func (c *columnChunk) fillConstant(value any, rows int) error {
 	body := appendRepeat([]byte{width}, 0, rows, width)
 	zstd := takeCompressor()
 	defer zstd.release()
-	c.addPage(page{encoding: parquet.Encodings.RLEDict, levels: rows, uncompressed: len(body), body: zstd.compress(body)})
+	c.addPage(
+		page{encoding: parquet.Encodings.RLEDict, levels: rows, uncompressed: len(body), body: zstd.compress(body)},
+	)
 	return nil
 }
 
@@ -255,6 +258,9 @@ func (c *columnChunk) reset() {
 		c.dictionary = dictionary{} // to free its memory
 	}
 	c.fellBack = false
+	for _, p := range c.pages {
+		giveBack(p.body)
+	}
 	clear(c.pages)
 	c.pages = c.pages[:0]
 	c.pageBytes = 0

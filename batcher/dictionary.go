@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"unsafe"
 )
 
@@ -92,8 +93,22 @@ func (d *dictionary) appendIndices(dst []int16, from *column) []int16 {
 		d.grow()
 	}
 	d.uses += len(from.values)
-	for _, v := range from.values {
-		dst = append(dst, d.index(from.bytes[v.Start:v.End]))
+	start := len(dst)
+	dst = slices.Grow(dst, len(from.values))[:start+len(from.values)]
+	for i, v := range from.values {
+		text := from.bytes[v.Start:v.End]
+		if len(text) >= keyBytes || cap(text) < keyBytes {
+			dst[start+i] = d.find(text, keyOf(text))
+			continue
+		}
+
+		// Most texts are short, and in the first slot that is tried. Those are found with no call.
+		key := shortKey(text)
+		number := d.slots[key.hash()&uint64(len(d.slots)-1)] - 1
+		if number < 0 || d.entries[number].key != key {
+			number = d.find(text, key)
+		}
+		dst[start+i] = number
 	}
 	return dst
 }
@@ -110,23 +125,13 @@ func (d *dictionary) merge(numbers []int16, other *dictionary) []int16 {
 	return numbers
 }
 
-// appendTexts appends the texts that have these numbers, in Parquet's PLAIN encoding.
-func (d *dictionary) appendTexts(dst []byte, indices []int16) []byte {
-	for _, index := range indices {
-		e := &d.entries[index]
-		dst = append(dst, d.page[e.start-lengthBytes:e.end]...)
-	}
-	return dst
+// plainText returns a text in Parquet's PLAIN encoding.
+func (d *dictionary) plainText(index int16) []byte {
+	e := &d.entries[index]
+	return d.page[e.start-lengthBytes : e.end]
 }
 
-// index returns a text's number, and adds the text if it is new.
-func (d *dictionary) index(text []byte) int16 {
-	if len(text) < keyBytes && cap(text) >= keyBytes {
-		return d.find(text, shortKey(text))
-	}
-	return d.find(text, keyOf(text))
-}
-
+// find returns a text's number, and adds the text if it is new.
 func (d *dictionary) find(text []byte, key textKey) int16 {
 	mask := uint64(len(d.slots) - 1)
 	at := key.hash() & mask

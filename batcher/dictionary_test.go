@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"bronzed/schemas"
 	"bronzed/test/harness/must"
 )
 
@@ -16,11 +17,11 @@ func TestADictionaryTellsTextsApartWhateverFollowsThem(t *testing.T) {
 	}
 
 	var d dictionary
-	d.grow()
 	for _, after := range []string{"", strings.Repeat("x", keyBytes), strings.Repeat("\xff", keyBytes)} {
 		for want, text := range texts {
 			buffer := slices.Clip([]byte(text + after))
-			must.Equal(t, "the number", int(d.index(buffer[:len(text)])), want)
+			one := &column{bytes: buffer, values: []schemas.Cell{{End: uint32(len(text))}}}
+			must.Equal(t, "the number", int(d.appendIndices(nil, one)[0]), want)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 type page struct {
 	encoding             parquet.Encoding
 	levels, uncompressed int
-	body                 []byte
+	body                 []byte // borrowed
 }
 
 // openPage is values of one column that are encoded, and not yet compressed.
@@ -23,19 +23,33 @@ type openPage struct {
 	// repeated is 1 where an element continues a list. Only lists have it.
 	repeated []byte
 	indices  []int16
-	plain    []byte // see levelRoom
+	plain    []byte // borrowed; see levelRoom
+	// lastPlain is how long plain was when it was last given back. It will likely be as long again.
+	lastPlain int
 }
 
 // levelRoom is what plain leaves free at its start. That fits the levels of a page with no NULL,
 // so the bulk of the values need no copy to make a page.
 const levelRoom = 16
 
-// plainWithRoom returns plain, ready for values to be appended.
-func (p *openPage) plainWithRoom() []byte {
-	if len(p.plain) == 0 {
-		return append(p.plain, make([]byte, levelRoom)...)
+// plainWithRoom returns plain, with room for so many more bytes of values.
+func (p *openPage) plainWithRoom(more int) []byte {
+	used := max(len(p.plain), levelRoom)
+	if used+more > cap(p.plain) {
+		larger := borrow(max(used+more, p.lastPlain))
+		copy(larger, p.plain)
+		giveBack(p.plain)
+		p.plain = larger
 	}
-	return p.plain
+	return p.plain[:used]
+}
+
+// addTexts appends, as plain values, the texts that have some numbers in a dictionary.
+func (p *openPage) addTexts(d *dictionary, indices []int16) {
+	for _, index := range indices {
+		text := d.plainText(index)
+		p.plain = append(p.plainWithRoom(len(text)), text...)
+	}
 }
 
 func (p *openPage) plainValues() []byte { return p.plain[min(levelRoom, len(p.plain)):] }
@@ -50,17 +64,9 @@ func (p *openPage) memory() int {
 }
 
 func (p *openPage) reset() {
-	*p = openPage{defined: p.defined[:0], repeated: p.repeated[:0], indices: p.indices[:0], plain: emptied(p.plain)}
-}
-
-const largestKeptBuffer = 4 << 20
-
-// emptied keeps a buffer, unless a rare large row has stretched it.
-func emptied(buffer []byte) []byte {
-	if cap(buffer) > largestKeptBuffer {
-		return nil
-	}
-	return buffer[:0]
+	giveBack(p.plain)
+	lastPlain := min(len(p.plain), largestKeptBuffer)
+	*p = openPage{defined: p.defined[:0], repeated: p.repeated[:0], indices: p.indices[:0], lastPlain: lastPlain}
 }
 
 // noDictionary stands for the dictionary's length if a page has plain values.
@@ -92,7 +98,7 @@ func (p *openPage) compress(of *schema.Column, dictionaryLen int) page {
 
 // plainAfter returns the plain values with their levels before them.
 func (p *openPage) plainAfter(levels []byte) []byte {
-	p.plain = p.plainWithRoom()
+	p.plain = p.plainWithRoom(max(0, len(levels)-levelRoom))
 	if len(levels) > levelRoom {
 		p.plain = slices.Replace(p.plain, 0, levelRoom, levels...)
 		return p.plain

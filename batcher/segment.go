@@ -98,7 +98,8 @@ func (c *segmentColumn) add(block *schemas.Block, index int, from *column) {
 		c.dropDictionary()
 	}
 	if c.isPlain {
-		c.open.plain = appendPlain(c.open.plainWithRoom(), c.column.PhysicalType(), from)
+		room := c.open.plainWithRoom(from.size + lengthBytes*len(from.values))
+		c.open.plain = appendPlain(room, c.column.PhysicalType(), from)
 	} else {
 		c.open.indices = c.dictionary.appendIndices(c.open.indices, from)
 	}
@@ -109,7 +110,7 @@ func (c *segmentColumn) dropDictionary() {
 	if c.dictionary.hadFewRepeats() {
 		c.fewRepeats.Store(true)
 	}
-	c.open.plain = c.dictionary.appendTexts(c.open.plainWithRoom(), c.open.indices)
+	c.open.addTexts(&c.dictionary, c.open.indices)
 	c.open.indices = c.open.indices[:0]
 	c.dictionary.reset()
 	c.isPlain = true

@@ -1,7 +1,6 @@
 package batcher
 
 import (
-	"bytes"
 	"runtime"
 
 	"github.com/apache/arrow/go/v17/parquet/compress"
@@ -32,13 +31,15 @@ func (c *compressor) release() {
 	idleCompressors <- c
 }
 
-// compress returns bytes that the caller may keep.
+// compress returns a borrowed buffer.
 func (c *compressor) compress(src []byte) []byte {
 	c.compressed = c.encode(c.compressed[:0], src)
 	if len(c.compressed) > largestKeptBuffer { // release drops it, so it needs no copy
 		return c.compressed
 	}
-	return bytes.Clone(c.compressed)
+	body := borrow(len(c.compressed))
+	copy(body, c.compressed)
+	return body
 }
 
 // Arrow compresses dictionary pages itself, and its own zstd codec builds a new encoder for each,

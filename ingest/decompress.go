@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"sync"
 	"sync/atomic"
 
@@ -90,49 +89,4 @@ func (*decompressor) PutDecompressBytes(buffer []byte) {
 	if cap(buffer) <= largestPooled {
 		pool.Put(buffer)
 	}
-}
-
-// countRecords walks a decompressed batch. It stops at bytes that are no record, as in Kafka's oldest formats.
-func countRecords(batch []byte) (records, headers int) {
-	for len(batch) > 0 {
-		size, rest := cutVarint(batch)
-		if size < 1 || size > len(rest) {
-			break
-		}
-		count := countHeaders(rest[:size])
-		if count < 0 {
-			break
-		}
-		records++
-		headers += count
-		batch = rest[size:]
-	}
-	return records, headers
-}
-
-// countHeaders returns a negative number for bytes that are no record.
-func countHeaders(record []byte) int {
-	rest := record[1:]        // after the attributes
-	_, rest = cutVarint(rest) // timestamp
-	_, rest = cutVarint(rest) // offset
-
-	var size int
-	for range 2 { // the key and the value, whose size is -1 if they are null
-		size, rest = cutVarint(rest)
-		rest = rest[min(max(size, 0), len(rest)):]
-	}
-	count, after := cutVarint(rest)
-	if len(rest) == 0 || count > len(after) {
-		return -1
-	}
-	return count
-}
-
-// cutVarint returns one of Kafka's signed numbers, and the bytes after it. If there is none, it returns neither.
-func cutVarint(b []byte) (int, []byte) {
-	zigzag, size := binary.Uvarint(b)
-	if size <= 0 {
-		return 0, nil
-	}
-	return int(zigzag>>1) ^ -int(zigzag&1), b[size:]
 }

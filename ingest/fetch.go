@@ -9,6 +9,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"bronzed/internal/sys/memory"
@@ -153,6 +154,26 @@ func (m *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecTy
 	return records, nil
 }
 
+// countRecords walks a decompressed batch. It stops at bytes that are no record, as in Kafka's oldest formats.
+func countRecords(batch []byte) (records, headers int) {
+	rest := kbin.Reader{Src: batch}
+	for len(rest.Src) > 0 {
+		record := kbin.Reader{Src: rest.VarintBytes()}
+		record.Int8()        // attributes
+		record.Varlong()     // timestamp
+		record.Varint()      // offset
+		record.VarintBytes() // key
+		record.VarintBytes() // value
+		count := int(record.Varint())
+		if !record.Ok() || count < 0 || count > len(record.Src) {
+			break
+		}
+		records++
+		headers += count
+	}
+	return records, headers
+}
+
 func (m *fetchMemory) hold(size int) {
 	m.held.Add(int64(size))
 	m.allocated.Add(int64(size))
@@ -220,4 +241,3 @@ func (m *fetchMemory) PutRecords(records []kgo.Record) {
 		spareRecords[bits.TrailingZeros(uint(cap(records)))].Put(&records)
 	}
 }
-

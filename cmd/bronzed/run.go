@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +12,7 @@ import (
 	"bronzed/config"
 	"bronzed/internal/monitor"
 	"bronzed/internal/supervisor"
+	"bronzed/internal/sys/memory"
 	"bronzed/internal/sys/words"
 	"bronzed/internal/wire"
 )
@@ -54,11 +53,7 @@ processes with the same settings.`,
 
 // run runs the daemon. Once signalled is done, the daemon ships what it has read, and stops.
 func run(signalled context.Context, setup *wire.Setup, untilCaughtUp bool) error {
-	// Collect garbage twice as often as by default. The heap is mostly buffers without
-	// pointers, so a collection is cheap, while letting the heap double would cost much memory.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
+	memory.TuneCollector()
 	setup.Memory().Enforce()
 
 	process, err := setup.Process(signalled)

@@ -1,0 +1,31 @@
+package batcher
+
+import pool "github.com/libp2p/go-buffer-pool"
+
+// A buffer that a rare large row has stretched past this is not worth keeping.
+const largestKeptBuffer = 4 << 20
+
+// borrow returns so many bytes of any content. The pool gives a core the buffers that it had last,
+// which are still in its cache.
+func borrow(size int) []byte {
+	if size > largestKeptBuffer {
+		// An eighth to spare lets small rows follow a huge one without a copy for each.
+		return make([]byte, size, size+size/8)
+	}
+	return pool.Get(size)
+}
+
+// giveBack takes a borrowed buffer, or nil. Nothing may point into it any more.
+func giveBack(buffer []byte) {
+	if cap(buffer) <= largestKeptBuffer {
+		pool.Put(buffer)
+	}
+}
+
+// emptied keeps a buffer for its owner's next use, unless it is too large for that.
+func emptied(buffer []byte) []byte {
+	if cap(buffer) > largestKeptBuffer {
+		return nil
+	}
+	return buffer[:0]
+}
