@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [synctests, real, chaos]
+  build-tags: [disable_grpc_modules, synctests, real, chaos]
   timeout: 15m
 
 linters:

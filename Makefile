@@ -9,9 +9,11 @@ SOAK_RATE ?= 45000
 FUZZ_TIME ?= 10m
 PYTHON_FILES = $(shell find internal test -name '*.py')
 
-# The tag lets the simulation's clock see franz-go's locks. Most tests wait, so many run at once. `make lint` vets.
+# This leaves 13 MB of Google's SDK out. The release script, the Dockerfile and the tests' harness have it too.
+TAGS = disable_grpc_modules
+# synctests lets the simulation's clock see franz-go's locks. Most tests wait, so many run at once. `make lint` vets.
 # The tests make much garbage and keep little, so they collect it less often.
-GO_TEST = GOGC=300 go test -vet=off -tags synctests -p 3 -parallel 8 $(LINK)
+GO_TEST = GOGC=300 go test -vet=off -tags $(TAGS),synctests -p 3 -parallel 8 $(LINK)
 # gold, where there is one, links DuckDB in half the time.
 LINK = -ldflags '-s -w $(if $(shell command -v ld.gold),-extldflags=-fuse-ld=gold)'
 # The slowest go first, so that no core waits for them at the end.
@@ -22,7 +24,7 @@ STAND_IN_TESTS = FromNothing|ApplyIs|FollowsApply|WarehouseGone|ErasedFan|Replay
 .PHONY: build install image release demo smoke-snowflake lineage test test-race test-real sim chaos fuzz bench measure loadtest soak format lint clean
 
 build: ## Build both binaries into bin/
-	go build -ldflags '-s -w -X main.stamp=$(VERSION)' -o bin/ ./cmd/bronzed ./cmd/bronzed-sandbox
+	go build -tags '$(TAGS)' -ldflags '-s -w -X main.stamp=$(VERSION)' -o bin/ ./cmd/bronzed ./cmd/bronzed-sandbox
 
 install: build ## Copy them to $(PREFIX)/bin
 	install -d '$(DESTDIR)$(PREFIX)/bin'
@@ -41,8 +43,8 @@ smoke-snowflake: build ## Load a scratch environment of a real account, and drop
 	@bin/bronzed-sandbox smoke
 
 lineage: ## Trace the lineage anew, after a change to a pack's SQL
-	go run $(LINK) ./cmd/bronzed-sandbox trace packs/studio
-	go run $(LINK) ./cmd/bronzed-sandbox trace packs/shop
+	go run -tags $(TAGS) $(LINK) ./cmd/bronzed-sandbox trace packs/studio
+	go run -tags $(TAGS) $(LINK) ./cmd/bronzed-sandbox trace packs/shop
 
 test: ## Run the tests that need no server
 	$(GO_TEST) $(TEST_PACKAGES)
@@ -52,17 +54,17 @@ test-race: ## Run them under the race detector. The binaries are kept, and no re
 
 test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS and Azure, Debezium on PostgreSQL, Neo4j, Spark and pyiceberg, dbt, sqlfluff, Chromium, buildah and the deployment tools
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh kafka s3 gcs azure postgres -- \
-		go test -vet=off $(LINK) -tags real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/lake/store/... ./internal/monitor ./internal/source/registry ./test/e2e ./test/deploy
+		go test -vet=off $(LINK) -tags $(TAGS),real -count 1 -p 1 -parallel 8 -skip '$(STAND_IN_TESTS)' ./ingest ./internal/lake/store/... ./internal/monitor ./internal/source/registry ./test/e2e ./test/deploy
 	python=$$(scripts/tool.sh python) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh neo4j -- \
-		go test -vet=off $(LINK) -tags real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
+		go test -vet=off $(LINK) -tags $(TAGS),real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
 	python=$$(scripts/tool.sh iceberg-readers) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh s3 iceberg glue -- \
-		go test -vet=off $(LINK) -tags real -count 1 ./test/iceberg
+		go test -vet=off $(LINK) -tags $(TAGS),real -count 1 ./test/iceberg
 
 sim: ## Run many schedules of the simulation
 	$(GO_TEST) -count 1 -timeout 2h -v -run '^TestSchedules$$|Storm' ./test/sim $(SIM_FLAGS)
 
 chaos: ## Crash real daemons, a real Kafka and an S3 server
-	scripts/with-servers.sh kafka s3 -- go test -tags real,chaos -count 1 -timeout 1h -v -run TestChaos ./test/e2e $(CHAOS_FLAGS)
+	scripts/with-servers.sh kafka s3 -- go test -tags $(TAGS),real,chaos -count 1 -timeout 1h -v -run TestChaos ./test/e2e $(CHAOS_FLAGS)
 
 fuzz: ## Fuzz the router, the contract loader and the decoders
 	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./router
@@ -73,7 +75,7 @@ bench: build ## Measure bronzed beside a reference loop and its peers, on a real
 	KAFKA_HEAP=3g scripts/with-servers.sh kafka -- go run ./test/bench $(BENCH_FLAGS)
 
 measure: ## Measure how soon a row can be read, and what a ledger's age costs; see docs/compaction.md
-	scripts/with-servers.sh kafka s3 -- go test -tags real -count 1 -timeout 1h -v ./test/measure $(MEASURE_FLAGS)
+	scripts/with-servers.sh kafka s3 -- go test -tags $(TAGS),real -count 1 -timeout 1h -v ./test/measure $(MEASURE_FLAGS)
 
 loadtest: ## Put a daemon under load, through compose if Docker runs; see docs/load-test.md
 	scripts/loadtest.sh $(LOAD_FLAGS)

@@ -17,14 +17,14 @@ RUN mkdir -p /folders/lib /folders/spool
 FROM source AS build-sandbox
 ARG GOFLAGS=-trimpath
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    go build -ldflags '-s -w' -o /out/ ./cmd/bronzed-sandbox
+    go build -tags disable_grpc_modules -ldflags '-s -w' -o /out/ ./cmd/bronzed-sandbox
 
 # With cgo, for libzstd.
 FROM source AS build-daemon
 ARG GOFLAGS=-trimpath
 ARG VERSION=devel
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    go build -ldflags "-s -w -X main.stamp=$VERSION" -o /out/ ./cmd/bronzed
+    go build -tags disable_grpc_modules -ldflags "-s -w -X main.stamp=$VERSION" -o /out/ ./cmd/bronzed
 
 FROM $SANDBOX_BASE AS sandbox
 COPY --from=source --chown=65532:65532 /folders/lib /var/lib/bronzed

@@ -35,7 +35,8 @@ build() {
 	fi
 	if [[ $platform == "$host" ]]; then commands+=(./cmd/bronzed-sandbox); fi
 	CC=$compiler CGO_ENABLED=$cgo GOOS=${platform%/*} GOARCH=${platform#*/} \
-		go build -trimpath -ldflags "-s -w -X main.stamp=$version" -o "$into/" "${commands[@]}"
+		go build -trimpath -tags disable_grpc_modules -ldflags "-s -w -X main.stamp=$version" \
+		-o "$into/" "${commands[@]}"
 }
 
 build "$host" "$stage/host"

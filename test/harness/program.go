@@ -25,7 +25,7 @@ func RunWithPrograms(m *testing.M, names ...string) {
 	programDir = must.Get(os.MkdirTemp("", "bronzed-programs-"))
 	defer os.RemoveAll(programDir)
 
-	args := []string{"build", "-race=false", "-ldflags=-s -w", "-o", programDir}
+	args := []string{"build", "-race=false", "-tags=disable_grpc_modules", "-ldflags=-s -w", "-o", programDir}
 	for _, name := range names {
 		args = append(args, "bronzed/cmd/"+name)
 	}
