@@ -72,7 +72,7 @@ func (b *Batcher) rowGroupBytes() int64 {
 // encodedBytes is how much to give Batch.Add at a time. That is never split, so more makes file sizes coarser.
 func (b *Batcher) encodedBytes() int64 { return min(4<<20, b.rowGroupBytes()/4) }
 
-// PortionBytes is how many rows to make before they are encoded. So many stay in a core's cache.
+// PortionBytes is how much a router should gather before it is encoded. So much stays in a core's cache.
 func (b *Batcher) PortionBytes() int { return int(min(256<<10, b.encodedBytes())) }
 
 // Memory returns the budget that the batcher has a share of.

@@ -21,11 +21,3 @@ func giveBack(buffer []byte) {
 		pool.Put(buffer)
 	}
 }
-
-// emptied keeps a buffer for its owner's next use, unless it is too large for that.
-func emptied(buffer []byte) []byte {
-	if cap(buffer) > largestKeptBuffer {
-		return nil
-	}
-	return buffer[:0]
-}

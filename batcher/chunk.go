@@ -44,7 +44,7 @@ type closedPage struct {
 	err    error
 
 	place  int // among the chunk's pages
-	memory int // of values
+	memory int // of values when it was closed, which is more than the result will take
 }
 
 // memory is what the chunk's buffers and pages take.
@@ -66,6 +66,7 @@ func (c *columnChunk) add(from *segmentColumn) {
 	if from.compressed.levels > 0 {
 		c.closePage()
 		c.addPage(from.compressed)
+		from.compressed = page{} // the chunk has its buffer now
 		return
 	}
 
@@ -193,10 +194,8 @@ func (c *columnChunk) fillConstant(value any, rows int) error {
 	// The page is one run of index 0, in bits of this width.
 	const width = 1
 	body := appendRepeat([]byte{width}, 0, rows, width)
-	zstd := takeCompressor()
-	defer zstd.release()
 	c.addPage(
-		page{encoding: parquet.Encodings.RLEDict, levels: rows, uncompressed: len(body), body: zstd.compress(body)},
+		page{encoding: parquet.Encodings.RLEDict, levels: rows, uncompressed: len(body), body: compressBody(body)},
 	)
 	return nil
 }

@@ -13,6 +13,8 @@ type column struct {
 	size   int            // of the values, in bytes
 }
 
+func (c *column) memory() int { return 8 * cap(c.values) }
+
 // take makes c a column of the block, and adds its levels to a page.
 func (c *column) take(block *schemas.Block, index int, to *openPage) {
 	cells := block.Cells

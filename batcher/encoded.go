@@ -8,7 +8,7 @@ type Encoded struct {
 	batcher  *Batcher
 	segments []segment // for each lane
 	census   schemas.Census
-	size     int64
+	size     int64 // of the segments
 	scratch  column
 }
 
@@ -36,8 +36,14 @@ func (e *Encoded) Add(rows *schemas.Rows) {
 	}
 }
 
-// Size is the most that the rows take in files, uncompressed.
-func (e *Encoded) Size() int64 { return e.size }
+// Memory is what the rows and their buffers take.
+func (e *Encoded) Memory() int64 {
+	size := e.scratch.memory()
+	for i := range e.segments {
+		size += e.segments[i].memory()
+	}
+	return int64(size)
+}
 
 // IsFull reports whether another portion of rows might be more than a batch should get at a time.
 func (e *Encoded) IsFull() bool {
@@ -54,6 +60,9 @@ func (e *Encoded) Finish() {
 // Release hands the buffers back for reuse. Those that a large row has stretched are not worth keeping.
 // Nor are those of many lanes, each of which has at some time had all rows to itself.
 func (e *Encoded) Release() {
+	if e.scratch.memory() > largestKeptBuffer {
+		e.scratch = column{}
+	}
 	kept := 0
 	for i := range e.segments {
 		s := &e.segments[i]

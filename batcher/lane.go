@@ -24,8 +24,8 @@ type lane struct {
 	isIndexed bool
 	terms     *bloom.Builder // of the open file; nil if that gets no index
 
-	// These serve addBlock.
-	copied  segment
+	// These serve addBlock, until the file is cut.
+	copied  *segment
 	scratch column
 }
 
@@ -38,8 +38,10 @@ func (l *lane) mayBeSmall() bool {
 
 // addBlock encodes and writes a block, which must have a row.
 func (l *lane) addBlock(block *schemas.Block) error {
-	s := &l.copied
-	s.format = l.format
+	if l.copied == nil {
+		l.copied = &segment{format: l.format}
+	}
+	s := l.copied
 	defer s.reset()
 	s.add(block, &l.scratch)
 	s.finish()
@@ -137,8 +139,13 @@ func (l *lane) cut() error {
 	file.terms = l.terms
 	file.recipe = l.batch.batcher.recipe
 	l.terms = nil
+	l.copied = nil
+	l.scratch = column{}
 	l.open = nil
 	l.finished = append(l.finished, file)
+	for i := range l.format.fewRepeats {
+		l.format.fewRepeats[i].Store(false)
+	}
 	return nil
 }
 

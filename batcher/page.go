@@ -75,25 +75,22 @@ const noDictionary = 0
 // compress makes a version 1 page, and empties p.
 func (p *openPage) compress(of *schema.Column, dictionaryLen int) page {
 	defer p.reset()
-	c := takeCompressor()
-	defer c.release()
+	scratch := borrow(p.size() - len(p.plain) + levelRoom) // for all but plain values; it may be outgrown
+	defer giveBack(scratch)
 
-	c.page = appendLevels(c.page[:0], p.repeated, of.MaxRepetitionLevel())
-	c.page = appendLevels(c.page, p.defined, of.MaxDefinitionLevel())
+	body := appendLevels(scratch[:0], p.repeated, of.MaxRepetitionLevel())
+	body = appendLevels(body, p.defined, of.MaxDefinitionLevel())
 	encoding := parquet.Encodings.Plain
-	var body []byte
 	switch {
 	case dictionaryLen != noDictionary:
 		encoding = parquet.Encodings.RLEDict
-		c.page = appendIndices(c.page, p.indices, dictionaryLen)
-		body = c.page
+		body = appendIndices(body, p.indices, dictionaryLen)
 	case of.PhysicalType() == parquet.Types.Boolean:
-		c.page = appendPacked(c.page, p.plainValues(), 1)
-		body = c.page
+		body = appendPacked(body, p.plainValues(), 1)
 	default:
-		body = p.plainAfter(c.page)
+		body = p.plainAfter(body)
 	}
-	return page{encoding: encoding, levels: len(p.defined), uncompressed: len(body), body: c.compress(body)}
+	return page{encoding: encoding, levels: len(p.defined), uncompressed: len(body), body: compressBody(body)}
 }
 
 // plainAfter returns the plain values with their levels before them.

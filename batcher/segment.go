@@ -3,6 +3,7 @@ package batcher
 import (
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/schema"
@@ -136,7 +137,7 @@ func (s *segment) finish() {
 func (s *segment) memory() (size int) {
 	for i := range s.columns {
 		c := &s.columns[i]
-		size += c.open.memory() + c.dictionary.memory() + cap(c.compressed.body)
+		size += int(unsafe.Sizeof(*c)) + c.open.memory() + c.dictionary.memory() + cap(c.compressed.body)
 	}
 	return size + 8*cap(s.terms)
 }
@@ -146,6 +147,7 @@ func (s *segment) reset() {
 	for i := range s.columns {
 		c := &s.columns[i]
 		c.open.reset()
+		giveBack(c.compressed.body)
 		c.compressed = page{}
 		c.dictionary.reset()
 		c.stats.reset()

@@ -41,9 +41,6 @@ func newFileWriter(f *format, key string, to *sink, stamp map[string]any) *fileW
 		sink:   to,
 		footer: metadata.NewFileMetadataBuilder(f.parquet, properties, f.footerNotes()),
 	}
-	for i := range f.fewRepeats {
-		f.fewRepeats[i].Store(false)
-	}
 	w.makeChunks()
 	return w
 }
@@ -153,7 +150,6 @@ func (w *fileWriter) sizeAtLeast() int64 {
 
 // sizeAtMost bounds it from above, were one more row group added.
 func (w *fileWriter) sizeAtMost(groupBytes int64) int64 {
-	const zstdFraming = 128                           // it adds less than a byte in this many
 	footer := int64(w.groups+2) * w.format.mostFooter // the schema takes less than a row group
 	footer += w.boundBytes + w.format.mostBoundBytes
 	return w.sink.size + groupBytes + groupBytes/zstdFraming + w.format.groupOverhead + footer

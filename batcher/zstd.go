@@ -2,63 +2,76 @@ package batcher
 
 import (
 	"runtime"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/parquet/compress"
 )
 
-// compressor is a zstd encoder and its buffers. There is one for each core.
-type compressor struct {
-	encode           encoder // made on first use
-	page, compressed []byte
-}
-
 // encoder compresses src into dst's spare room, at zstd's fastest level.
 type encoder func(dst, src []byte) []byte
 
-var idleCompressors = make(chan *compressor, runtime.GOMAXPROCS(0))
+// zstdCodec compresses as many pages at once as there are cores.
+type zstdCodec struct {
+	compress.Codec
+	busy chan struct{} // has an element for each
 
-func takeCompressor() *compressor {
-	c := <-idleCompressors
-	if c.encode == nil {
-		c.encode = newEncoder()
-	}
-	return c
+	mu   sync.Mutex
+	idle []encoder // the latest is taken first, so no more are made than have been needed at once
 }
 
-func (c *compressor) release() {
-	c.page = emptied(c.page)
-	c.compressed = emptied(c.compressed)
-	idleCompressors <- c
-}
-
-// compress returns a borrowed buffer.
-func (c *compressor) compress(src []byte) []byte {
-	c.compressed = c.encode(c.compressed[:0], src)
-	if len(c.compressed) > largestKeptBuffer { // release drops it, so it needs no copy
-		return c.compressed
-	}
-	body := borrow(len(c.compressed))
-	copy(body, c.compressed)
-	return body
-}
+var codec = &zstdCodec{busy: make(chan struct{}, runtime.GOMAXPROCS(0))}
 
 // Arrow compresses dictionary pages itself, and its own zstd codec builds a new encoder for each,
 // which costs more than the compression. Its registry is global and unguarded, hence init.
 func init() {
-	for range cap(idleCompressors) {
-		idleCompressors <- new(compressor)
-	}
 	stock, err := compress.GetCodec(compress.Codecs.Zstd)
 	if err != nil {
 		panic(err)
 	}
-	compress.RegisterCodec(compress.Codecs.Zstd, zstdCodec{stock})
+	codec.Codec = stock
+	compress.RegisterCodec(compress.Codecs.Zstd, codec)
 }
 
-type zstdCodec struct{ compress.Codec }
+func (c *zstdCodec) EncodeLevel(dst, src []byte, _ int) []byte {
+	c.busy <- struct{}{}
+	defer func() { <-c.busy }()
 
-func (zstdCodec) EncodeLevel(dst, src []byte, _ int) []byte {
-	c := takeCompressor()
-	defer c.release()
-	return c.encode(dst[:0], src)
+	encode := c.takeEncoder()
+	dst = encode(dst[:0], src)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = append(c.idle, encode)
+	return dst
+}
+
+func (c *zstdCodec) takeEncoder() encoder {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.idle) == 0 {
+		return newEncoder()
+	}
+	latest := c.idle[len(c.idle)-1]
+	c.idle = c.idle[:len(c.idle)-1]
+	return latest
+}
+
+// zstd adds less than a byte in this many, and a header.
+const (
+	zstdFraming     = 128
+	zstdHeaderBytes = 128
+)
+
+// compressBody returns a borrowed buffer.
+func compressBody(src []byte) []byte {
+	room := borrow(len(src) + len(src)/zstdFraming + zstdHeaderBytes)
+	compressed := codec.EncodeLevel(room, src, 0)
+	if len(compressed) > largestKeptBuffer { // not worth a copy
+		return compressed
+	}
+
+	body := borrow(len(compressed))
+	copy(body, compressed)
+	giveBack(room)
+	return body
 }

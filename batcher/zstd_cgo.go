@@ -50,7 +50,7 @@ func newEncoder() encoder {
 	}
 }
 
-// checkZstd panics, as arrow's codecs have no other way to fail. lane.guard recovers.
+// checkZstd panics, as arrow's codecs have no other way to fail. Every goroutine that compresses recovers.
 func checkZstd(result C.size_t) {
 	if C.ZSTD_isError(result) != 0 {
 		panic("zstd: " + C.GoString(C.ZSTD_getErrorName(result)))

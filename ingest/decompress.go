@@ -13,10 +13,16 @@ import (
 	"bronzed/internal/sys/memory"
 )
 
+// batchOwner counts the memory of decompressed batches.
+type batchOwner interface {
+	hasRoom() bool
+	admit(batch []byte) ([]byte, error)
+}
+
 // decompressor decompresses one client's record batches. A batch's size is known only afterwards.
 // So the brokers' batches are tried side by side under a low limit, and large ones take turns.
 type decompressor struct {
-	hasRoom func() bool
+	owner batchOwner
 
 	small      kgo.Decompressor
 	smallLimit int
@@ -27,32 +33,33 @@ type decompressor struct {
 	lastCompressed, lastSize atomic.Int64
 }
 
-func newDecompressor(budget memory.Budget, hasRoom func() bool) *decompressor {
-	d := &decompressor{hasRoom: hasRoom, smallLimit: int(budget.Fetched() / (4 * fetchesAtOnce))}
+func newDecompressor(budget memory.Budget, owner batchOwner) *decompressor {
+	d := &decompressor{owner: owner, smallLimit: int(budget.Fetched() / (4 * fetchesAtOnce))}
 	d.small = kafka.NewUsualDecompressor(d.smallLimit, d)
 	d.large = kafka.NewDecompressor(int(budget.LargestBatch()), d)
 	return d
 }
 
 func (d *decompressor) decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if d.hasRoom() && d.guessSize(compressed, codec) <= d.smallLimit {
+	if d.owner.hasRoom() && d.guessSize(compressed, codec) <= d.smallLimit {
 		records, err := d.small.Decompress(compressed, codec)
 		if err == nil {
 			d.noteSizes(compressed, records)
-			return records, nil
+			return d.owner.admit(records)
 		}
 	}
 
 	d.turn.Lock()
 	defer d.turn.Unlock()
-	if !d.hasRoom() {
+	if !d.owner.hasRoom() {
 		return nil, errNoFetchMemory
 	}
 	records, err := d.large.Decompress(compressed, codec)
-	if err == nil {
-		d.noteSizes(compressed, records)
+	if err != nil {
+		return nil, err
 	}
-	return records, err
+	d.noteSizes(compressed, records)
+	return d.owner.admit(records) // within the turn, so that the next sees it counted
 }
 
 func (d *decompressor) noteSizes(compressed, records []byte) {

@@ -3,6 +3,9 @@ package ingest
 import (
 	"bytes"
 	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,8 +20,8 @@ func TestOnlyLargeBatchesTakeTurnsToBeDecompressed(t *testing.T) {
 		kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression(),
 	}
 	for _, codec := range codecs {
-		hasRoom := true
-		d := newDecompressor(memory.Least, func() bool { return hasRoom })
+		fetched := newFetchMemory(memory.Least, false)
+		d := fetched.decompressor
 		roundTrip := func(size int) error {
 			batch := bytes.Repeat([]byte("abcd"), size/4)
 			compressed, kind := must.Get(kgo.DefaultCompressor(codec)).Compress(new(bytes.Buffer), batch)
@@ -33,7 +36,31 @@ func TestOnlyLargeBatchesTakeTurnsToBeDecompressed(t *testing.T) {
 
 		must.Succeed(t, roundTrip(4*d.smallLimit))
 		must.Equal(t, "past the limit", kafka.IsBatchTooLarge(roundTrip(int(memory.Least.LargestBatch())+8)), true)
-		hasRoom = false
+		fetched.held.Store(fetched.share)
 		must.Equal(t, "without room", errors.Is(roundTrip(100), errNoFetchMemory), true)
 	}
+}
+
+func TestOfManyLargeBatchesAtOnceOnlyOneIsHeld(t *testing.T) {
+	batch := make([]byte, memory.Least.LargestBatch())
+	for i := range batch {
+		batch[i] = []byte{12, 0, 0, 0, 1, 1, 0}[i%7] // empty records, which take a while to count
+	}
+	batch = batch[:len(batch)/7*7]
+	compressed, codec := must.Get(kgo.DefaultCompressor(kgo.SnappyCompression())).Compress(new(bytes.Buffer), batch)
+
+	fetched := newFetchMemory(memory.Least, false)
+	fetched.largestParsedBatch = math.MaxInt
+	fetched.share /= 2
+	var held atomic.Int64
+	var brokers sync.WaitGroup
+	for range fetchesAtOnce {
+		brokers.Go(func() {
+			if _, err := fetched.Decompress(compressed, codec); err == nil {
+				held.Add(1)
+			}
+		})
+	}
+	brokers.Wait()
+	must.Equal(t, "batches", held.Load(), 1)
 }

@@ -70,7 +70,7 @@ func newFetchMemory(budget memory.Budget, largeResponses bool) *fetchMemory {
 	if largeResponses {
 		m.largestResponse = int32(budget.LargestBatch())
 	}
-	m.decompressor = newDecompressor(budget, m.hasRoom)
+	m.decompressor = newDecompressor(budget, m)
 	return m
 }
 
@@ -133,10 +133,11 @@ func (m *fetchMemory) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, 
 // Decompress implements kgo.Decompressor. It never waits for memory: the records
 // that hold it may be earlier ones of the same response, which nobody has yet.
 func (m *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	records, err := m.decompressor.decompress(compressed, codec)
-	if err != nil {
-		return nil, err
-	}
+	return m.decompressor.decompress(compressed, codec)
+}
+
+// admit counts a decompressed batch as held, unless it would be too large once it is parsed.
+func (m *fetchMemory) admit(records []byte) ([]byte, error) {
 	if len(records) > largestPooled {
 		// The client clears all of a buffer, which would make its spare room resident.
 		records = slices.Clip(records)

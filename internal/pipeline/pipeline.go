@@ -12,6 +12,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,6 +48,9 @@ type Config struct {
 // ChunkBytes is about how much a Chunk should hold.
 const ChunkBytes = 1 << 20
 
+// Only a huge record makes a chunk this large.
+const hugeChunkBytes = 16 << 20
+
 // Chunk is records, and the offsets that they account for.
 type Chunk struct {
 	Records []router.Record
@@ -69,7 +73,9 @@ type Pipeline struct {
 	inOrder chan *step
 	sealed  chan shipment
 
-	spareTools sync.Pool
+	spareTools                  sync.Pool
+	idleRouters, routersToStart atomic.Int64 // goroutines
+	waiting                     atomic.Int64 // this pipeline's part of the workers' waitingRows
 
 	// The deadlines of batches that were dropped. The sequencer and the shipper each write one as they end.
 	droppedOpen, droppedSealed time.Time
@@ -78,19 +84,20 @@ type Pipeline struct {
 // step is a chunk on its way, or a request to flush.
 type step struct {
 	chunk Chunk
-	rows  chan portion // closed by the worker
-	tally tally        // taken before the records' memory is given back
+	rows  chan queuedRows // closed by the worker
+	tally tally           // taken before the records' memory is given back
 
+	awaited    chan struct{} // see worker
 	hasSchemas chan struct{} // closed by the worker; nil without a registry
 
 	reason  batcher.SealReason
 	shipped chan struct{} // closed by the shipper
 }
 
-// portion is some of a chunk's rows.
-type portion struct {
-	rows    *batcher.Encoded
-	written chan struct{} // if not nil, the worker waits for the sequencer to close it
+// queuedRows is some of a chunk's rows, and what they count for among the waiting ones.
+type queuedRows struct {
+	rows   *batcher.Encoded
+	memory int64
 }
 
 // Start starts a pipeline.
@@ -121,7 +128,8 @@ func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
 	p.spareTools.Put(first)
 
 	p.stages, p.ctx = errgroup.WithContext(ctx)
-	p.startStage(func() error { return p.route(cfg.Workers.Count() - 1) })
+	p.routersToStart.Store(int64(cfg.Workers.Count() - 1))
+	p.startRouter()
 	p.startStage(p.sequence)
 	p.startStage(p.ship)
 	return p, nil
@@ -134,7 +142,7 @@ func (p *Pipeline) startStage(stage func() error) {
 // Submit queues a chunk, waiting while the pipeline is full. Submit and Flush
 // must not be called at the same time. It fails only if the pipeline has ended.
 func (p *Pipeline) Submit(chunk Chunk) error {
-	s := &step{chunk: chunk, rows: make(chan portion, 4), tally: tallyOf(chunk)}
+	s := &step{chunk: chunk, rows: make(chan queuedRows, 4), awaited: make(chan struct{}, 1), tally: tallyOf(chunk)}
 	if p.cfg.Registry != nil {
 		s.hasSchemas = make(chan struct{})
 	}
@@ -148,7 +156,7 @@ func (p *Pipeline) Submit(chunk Chunk) error {
 	if err := send(p.ctx, p.toRoute, s); err != nil {
 		return err
 	}
-	if int64(chunk.Bytes) < p.limit {
+	if int64(chunk.Bytes) < min(p.limit, hugeChunkBytes) {
 		return nil
 	}
 	// The caller must not fetch another huge record while this one is in memory several times over.
@@ -187,6 +195,7 @@ func (p *Pipeline) Context() context.Context { return p.ctx }
 // Wait returns when every stage has stopped.
 func (p *Pipeline) Wait() {
 	_ = p.stages.Wait() // the context has the error
+	p.countWaiting(-p.waiting.Load())
 	p.cfg.Meter.dropAll()
 }
 

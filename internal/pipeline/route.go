@@ -42,17 +42,16 @@ func (p *Pipeline) decode(d *registry.Decoder, s *step) (iter.Seq[[]router.Recor
 	return portions, err
 }
 
-// route routes and encodes one chunk after another, until the pipeline ends. When chunks wait, it starts
-// another goroutine like itself. So hundreds of quiet sources do not each have one for every core.
-func (p *Pipeline) route(othersToStart int) error {
+// route routes and encodes one chunk after another, until the pipeline ends. The last idle goroutine to take a chunk
+// starts another like itself. So hundreds of quiet sources do not each have one for every core.
+func (p *Pipeline) route() error {
 	for {
 		s, _, err := receive(p.ctx, p.toRoute)
 		if err != nil {
 			return err
 		}
-		if others := othersToStart; others > 0 && len(p.toRoute) > 0 {
-			p.startStage(func() error { return p.route(others - 1) })
-			othersToStart = 0
+		if p.idleRouters.Add(-1) == 0 && p.routersToStart.Add(-1) >= 0 {
+			p.startRouter()
 		}
 
 		if err := p.routeChunk(s); err != nil {
@@ -61,8 +60,14 @@ func (p *Pipeline) route(othersToStart int) error {
 		if s.chunk.Routed != nil {
 			s.chunk.Routed()
 		}
+		p.idleRouters.Add(1)
 		close(s.rows)
 	}
+}
+
+func (p *Pipeline) startRouter() {
+	p.idleRouters.Add(1)
+	p.startStage(p.route)
 }
 
 func (p *Pipeline) routeChunk(s *step) error {
@@ -75,15 +80,15 @@ func (p *Pipeline) routeChunk(s *step) error {
 		return err
 	}
 
-	w := worker{pool: p.cfg.Workers}
+	w := worker{pool: p.cfg.Workers, awaited: s.awaited}
 	defer w.rest()
-	if err := w.startOn(p.ctx, s.chunk.Records); err != nil {
+	if err := w.start(p.ctx, s.chunk.Records); err != nil {
 		return err
 	}
 	encoded := p.cfg.Batcher.NewEncoded()
 	for records := range portions {
 		if t.decoder != nil { // the records have grown
-			if err := w.startOn(p.ctx, records); err != nil {
+			if err := w.takeLarge(p.ctx, w.pool.largeBytesFor(records)); err != nil {
 				return err
 			}
 		}
@@ -96,7 +101,7 @@ func (p *Pipeline) routeChunk(s *step) error {
 			if err := p.queueRows(s, encoded, &w); err != nil {
 				return err
 			}
-			if err := w.resume(p.ctx); err != nil {
+			if err := w.start(p.ctx, records); err != nil {
 				return err
 			}
 			encoded = p.cfg.Batcher.NewEncoded()
@@ -106,27 +111,19 @@ func (p *Pipeline) routeChunk(s *step) error {
 	return p.queueRows(s, encoded, &w)
 }
 
-// largePortion is more than rows of ordinary size come to.
-const largePortion = 5 * ChunkBytes
-
-// queueRows queues rows for the sequencer. The queue counts portions and not bytes,
-// so after a large one the chunk gives no more until that is written.
+// queueRows finishes rows, and queues them for the sequencer.
 func (p *Pipeline) queueRows(s *step, rows *batcher.Encoded, w *worker) error {
 	rows.Finish()
-	next := portion{rows: rows}
-	if rows.Size() >= largePortion {
-		next.written = make(chan struct{})
-	}
-	if next.written != nil || len(s.rows) == cap(s.rows) {
+	next := queuedRows{rows: rows, memory: rows.Memory()}
+	p.countWaiting(next.memory)
+	if len(s.rows) == cap(s.rows) {
 		w.rest()
 	}
+	return send(p.ctx, s.rows, next)
+}
 
-	if err := send(p.ctx, s.rows, next); err != nil {
-		return err
-	}
-	if next.written == nil {
-		return nil
-	}
-	_, _, err := receive(p.ctx, next.written)
-	return err
+// countWaiting takes a negative number for rows that are gone.
+func (p *Pipeline) countWaiting(bytes int64) {
+	p.waiting.Add(bytes)
+	p.cfg.Workers.waiting.add(bytes)
 }

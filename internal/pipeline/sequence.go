@@ -98,6 +98,12 @@ func (q *sequencer) write(s *step) error {
 // addRows adds a chunk's rows to the open batch as its worker makes them.
 func (q *sequencer) addRows(s *step) error {
 	for {
+		if len(s.rows) == 0 {
+			select {
+			case s.awaited <- struct{}{}:
+			default: // the worker has not needed the last signal
+			}
+		}
 		next, more, err := receive(q.pipeline.ctx, s.rows)
 		if err != nil {
 			return err
@@ -110,9 +116,7 @@ func (q *sequencer) addRows(s *step) error {
 			return err
 		}
 		next.rows.Release()
-		if next.written != nil {
-			close(next.written)
-		}
+		q.pipeline.countWaiting(-next.memory)
 	}
 }
 

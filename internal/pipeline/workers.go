@@ -14,71 +14,109 @@ import (
 // Workers is the pool that all pipelines of a process work on. It serves them in the order in which they ask.
 // A chunk has a worker only while it computes, so a source that waits for its store or its schemas holds up no other.
 type Workers struct {
-	count int
-	// The workers divide the memory evenly, and one with a large message takes the shares of several.
-	memory *semaphore.Weighted
-	whole  int64
-}
+	busy chan struct{} // has an element for each worker at work
 
-// What a worker may need: for rows of ordinary size, and for the largest, which it holds several times over.
-const (
-	leastWorkerBytes = 20_000_000
-	mostWorkerBytes  = 80_000_000
-)
+	// A worker with a large message also takes some of these bytes.
+	large      *semaphore.Weighted
+	largeBytes int64
+
+	waiting *waitingRows
+}
 
 // NewWorkers returns a pool with a worker for each core, as far as memory allows.
 func NewWorkers(budget memory.Budget) *Workers {
-	whole := budget.Workers()
-	count := min(runtime.GOMAXPROCS(0), int(whole/leastWorkerBytes))
-	return &Workers{count: count, memory: semaphore.NewWeighted(whole), whole: whole}
+	return &Workers{
+		busy:       make(chan struct{}, min(runtime.GOMAXPROCS(0), budget.Workers())),
+		large:      semaphore.NewWeighted(budget.LargeRows()),
+		largeBytes: budget.LargeRows(),
+		waiting:    newWaitingRows(budget.WaitingRows()),
+	}
 }
 
 // Count is the size of the pool.
-func (w *Workers) Count() int { return w.count }
+func (w *Workers) Count() int { return cap(w.busy) }
 
-// shareFor returns how much of the memory a worker takes to route some records.
-func (w *Workers) shareFor(records []router.Record) int64 {
+// largeBytesFor returns what routing some records may take, or 0 if a worker's own memory will do.
+func (w *Workers) largeBytesFor(records []router.Record) int64 {
 	largest := 0
 	for i := range records {
 		largest = max(largest, records[i].Bytes())
 	}
+
 	// A token may be eight times as long as its value, and a row is held as JSON, as cells and as pages.
-	const growth = 40
-	needed := min(growth*int64(largest), mostWorkerBytes, w.whole)
-	return max(needed, w.whole/int64(w.count))
-}
-
-// worker is one goroutine's claim on the pool.
-type worker struct {
-	pool   *Workers
-	share  int64
-	isBusy bool
-}
-
-// startOn waits until the worker may route some records.
-func (w *worker) startOn(ctx context.Context, records []router.Record) error {
-	share := w.pool.shareFor(records)
-	if share != w.share {
-		w.rest()
-		w.share = share
+	// That ends at the limit on a row's size.
+	const (
+		growth = 40
+		most   = 80_000_000
+	)
+	needed := growth * int64(largest)
+	if needed <= memory.PerWorker {
+		return 0
 	}
-	return w.resume(ctx)
+	return min(needed, most, w.largeBytes)
 }
 
-func (w *worker) resume(ctx context.Context) error {
+// worker is one chunk's claim on the pool.
+type worker struct {
+	pool *Workers
+	// awaited has a signal once the sequencer has run out of the chunk's rows.
+	awaited <-chan struct{}
+
+	isBusy bool
+	large  int64 // that it holds
+}
+
+// start waits until the worker may make rows of some records. While too many rows wait, only the chunks
+// that the sequencers are waiting for go on: the others' rows could not be written anyway.
+func (w *worker) start(ctx context.Context, records []router.Record) error {
+	for isAwaited := false; ; {
+		if err := w.takeCore(ctx); err != nil {
+			return err
+		}
+		freed, isFull := w.pool.waiting.isFull()
+		if !isFull || isAwaited {
+			return w.takeLarge(ctx, w.pool.largeBytesFor(records))
+		}
+
+		w.rest()
+		select {
+		case <-freed:
+		case <-w.awaited:
+			isAwaited = true
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (w *worker) takeCore(ctx context.Context) error {
 	if w.isBusy {
 		return nil
 	}
-	if w.pool.memory.Acquire(ctx, w.share) != nil {
+	err := send(ctx, w.pool.busy, struct{}{})
+	w.isBusy = err == nil
+	return err
+}
+
+// takeLarge keeps its core while it waits. Those that it waits for are all at work, so they will finish.
+func (w *worker) takeLarge(ctx context.Context, bytes int64) error {
+	w.releaseLarge()
+	if bytes > 0 && w.pool.large.Acquire(ctx, bytes) != nil {
 		return context.Cause(ctx)
 	}
-	w.isBusy = true
+	w.large = bytes
 	return nil
+}
+
+func (w *worker) releaseLarge() {
+	w.pool.large.Release(w.large)
+	w.large = 0
 }
 
 func (w *worker) rest() {
 	if w.isBusy {
-		w.pool.memory.Release(w.share)
+		w.releaseLarge()
+		<-w.pool.busy
 		w.isBusy = false
 	}
 }

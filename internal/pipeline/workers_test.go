@@ -3,12 +3,16 @@ package pipeline
 import (
 	"context"
 	"runtime"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"bronzed/batcher"
 	"bronzed/internal/sys/memory"
 	"bronzed/router"
+	"bronzed/schemas"
 	"bronzed/test/harness/must"
 )
 
@@ -23,7 +27,7 @@ func TestWorkersFollowTheCoresUntilMemoryIsShort(t *testing.T) {
 		{"past eight", memory.Default, 24, 400, 24},
 		{"more cores than the default has memory for", memory.Default, 96, 400, 32},
 		{"as many, with the memory", 2_100_000_000, 96, 400, 96},
-		{"large messages", memory.Default, 24, 15_000_000, 8},
+		{"large messages", memory.Default, 24, 15_000_000, 3},
 		{"the least memory", memory.Least, 24, 400, 3},
 		{"large messages with that", memory.Least, 24, 15_000_000, 1},
 	} {
@@ -35,10 +39,62 @@ func TestWorkersFollowTheCoresUntilMemoryIsShort(t *testing.T) {
 			defer cancel()
 
 			busy := 0
-			for (&worker{pool: pool}).startOn(ctx, records) == nil {
+			for (&worker{pool: pool}).start(ctx, records) == nil {
 				busy++
 			}
 			must.Equal(t, tc.name, busy, tc.want)
 		})
 	}
+}
+
+func TestRowsThatWaitBehindAStuckShipperStopTheWorkersAndNoRowIsLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		contract := must.Get(schemas.Parse([]byte("{name: copy, format: json, pii: none}")))
+		options := batcher.Options{SpoolDir: t.TempDir(), MinSize: 1e6, MaxSize: 1e6, MaxAge: time.Minute}
+		pool := NewWorkers(memory.Default)
+		pool.waiting.limit = 1
+		unstuck := make(chan struct{})
+		var landed int64
+		p := must.Get(Start(t.Context(), Config{
+			Contract: contract,
+			Batcher:  must.Get(batcher.New(contract, options)),
+			Workers:  pool,
+			Ship: func(_ context.Context, batch *batcher.Batch) error {
+				<-unstuck
+				landed += batch.Files[0].Rows
+				return nil
+			},
+		}))
+		t.Cleanup(p.Wait)
+
+		// Two batches are sealed by age. The third chunk's first rows then wait, and so do the chunks after it.
+		const chunks, records = 5, 100 // at these sizes, a chunk's rows come in many parts
+		var routed atomic.Int64
+		for i := range int64(chunks) {
+			must.Succeed(t, p.Submit(Chunk{
+				Records: slices.Repeat([]router.Record{{Value: []byte("{}")}}, records),
+				Ranges:  []batcher.Range{{Start: i, End: i + 1}},
+				Routed:  func() { routed.Add(1) },
+			}))
+			time.Sleep(time.Hour)
+		}
+		must.Equal(t, "routed chunks", routed.Load(), 2)
+		must.Equal(t, "parts that wait", len((<-peek(p)).rows), 1)
+
+		close(unstuck)
+		must.Succeed(t, p.Flush(batcher.SealShutdown))
+		must.Equal(t, "rows", landed, chunks*records)
+		must.Equal(t, "bytes that still count as waiting", pool.waiting.bytes, 0)
+	})
+}
+
+// peek returns a copy of the sequencer's queue, which must stand still.
+func peek(p *Pipeline) <-chan *step {
+	steps := make(chan *step, cap(p.inOrder))
+	for range len(p.inOrder) {
+		s := <-p.inOrder
+		p.inOrder <- s
+		steps <- s
+	}
+	return steps
 }

@@ -53,8 +53,8 @@ func (b Budget) Bytes() int64 { return int64(cmp.Or(b, Default)) }
 
 // share is a part of the budget, less what is fixed.
 //
-// The shares below come to 88%, as the largest batch is held three times over:
-// as it was fetched, as a row, and as a page. The rest is for rows on their way.
+// The shares below come to 100%, as LargeRows stands for the largest batch three times over:
+// as it was fetched, as a row, and as a page.
 func (b Budget) share(percent int64) int64 { return (b.Bytes() - fixed) * percent / 100 }
 
 // Fetched bounds the records that are decompressed and not yet routed.
@@ -79,6 +79,14 @@ func (b Budget) RowGroups() int64 { return b.share(20) }
 // Footers bounds what the open files must remember of their finished row groups.
 func (b Budget) Footers() int64 { return b.share(8) }
 
-// Workers bounds what the workers could hold if every row grew as much as a row can. They take far less of
-// usual rows, and a message that large leaves little else in flight, so this overlaps the other shares.
-func (b Budget) Workers() int64 { return b.share(100) }
+// WaitingRows bounds the rows that are encoded, and not yet in a batch.
+func (b Budget) WaitingRows() int64 { return b.share(12) }
+
+// LargeRows bounds what the workers make of large messages.
+func (b Budget) LargeRows() int64 { return b.share(45) }
+
+// PerWorker is the most that a worker holds of ordinary messages. It usually holds a third of that.
+const PerWorker = 20_000_000
+
+// Workers bounds their number. They have no share of their own, since ordinary messages leave LargeRows unused.
+func (b Budget) Workers() int { return max(1, int(b.share(100)/PerWorker)) }

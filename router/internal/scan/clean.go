@@ -1,6 +1,10 @@
 package scan
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+
+	"bronzed/router/internal/pii"
+)
 
 // cleanTexts has short texts in which a search has lately found nothing. Codes such as
 // JP1-102 come again and again, and a look-up costs a tenth of a search.
@@ -15,24 +19,25 @@ type cleanText struct {
 	bytes [47]byte
 }
 
-// slotOf returns where a text is, or would be kept. It returns nil for a text that is too long.
-func (t *keyTable) slotOf(text []byte) *cleanText {
+// scrubUnlessClean is scrub, but for a text in which the search of a level has lately found nothing.
+func (s *Scanner) scrubUnlessClean(start int, text []byte, search pii.Search, in *level) {
 	if len(text) > len(cleanText{}.bytes) {
-		return nil
+		s.scrub(start, text, search)
+		return
 	}
-	if t.clean == nil {
-		t.clean = &cleanTexts{seed: maphash.MakeSeed()}
+
+	if s.keys.clean == nil {
+		s.keys.clean = &cleanTexts{seed: maphash.MakeSeed()}
 	}
-	return &t.clean.slots[uint8(maphash.Bytes(t.clean.seed, text))]
-}
+	slot := &s.keys.clean.slots[uint8(maphash.Bytes(s.keys.clean.seed, text))]
+	if slot.in == in && string(slot.bytes[:slot.size]) == string(text) {
+		return
+	}
 
-func (c *cleanText) is(text []byte, in *level) bool {
-	return c != nil && c.in == in && string(c.bytes[:c.size]) == string(text)
-}
-
-func (c *cleanText) set(text []byte, in *level) {
-	if c != nil {
-		c.in = in
-		c.size = uint8(copy(c.bytes[:], text))
+	edits := len(s.Edits)
+	s.scrub(start, text, search)
+	if len(s.Edits) == edits && !s.hasOutgrown() {
+		slot.in = in
+		slot.size = uint8(copy(slot.bytes[:], text))
 	}
 }

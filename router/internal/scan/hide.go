@@ -140,12 +140,8 @@ func (s *Scanner) text(at int, in *level) (end int, escaped bool) {
 	search.Kinds = kinds
 	if escaped && search.Kinds&pii.Labelled != 0 && s.scanQuoted(text, in) { // its keys' quotes need escapes
 		s.takeEdits(s.inner, at+1)
-	} else if slot := s.keys.slotOf(text); !slot.is(text, in) {
-		edits := len(s.Edits)
-		s.scrub(at+1, text, search)
-		if len(s.Edits) == edits && !s.hasOutgrown() {
-			slot.set(text, in)
-		}
+	} else {
+		s.scrubUnlessClean(at+1, text, search, in)
 	}
 	if s.hasOutgrown() {
 		return s.tooLarge(), false
