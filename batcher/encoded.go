@@ -47,7 +47,7 @@ func (e *Encoded) Memory() int64 {
 
 // IsFull reports whether another portion of rows might be more than a batch should get at a time.
 func (e *Encoded) IsFull() bool {
-	return e.size+int64(e.batcher.PortionBytes()) > e.batcher.encodedBytes()
+	return e.size > 0 && e.size+int64(e.batcher.PortionBytes()) > e.batcher.encodedBytes()
 }
 
 // Finish compresses what is ready for that. No rows may be added after it.

@@ -112,6 +112,13 @@ func (f *format) giveStatistics(column int) {
 	f.mostBoundBytes += mostBoundBytes(f.parquet.Column(column).PhysicalType())
 }
 
+// forgetRepeats lets the lane's next file try its dictionaries afresh.
+func (f *format) forgetRepeats() {
+	for i := range f.fewRepeats {
+		f.fewRepeats[i].Store(false)
+	}
+}
+
 // newStatistics returns nil for a column that has none.
 func (f *format) newStatistics(column int) *statistics {
 	if !f.hasStatistics[column] {

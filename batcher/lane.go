@@ -127,6 +127,7 @@ func (l *lane) close() {
 	}
 	if l.open != nil {
 		l.open.sink.close()
+		l.format.forgetRepeats()
 	}
 	l.terms.Close()
 }
@@ -143,9 +144,7 @@ func (l *lane) cut() error {
 	l.scratch = column{}
 	l.open = nil
 	l.finished = append(l.finished, file)
-	for i := range l.format.fewRepeats {
-		l.format.fewRepeats[i].Store(false)
-	}
+	l.format.forgetRepeats()
 	return nil
 }
 

@@ -9,7 +9,8 @@ const Compressor = "pure Go zstd"
 
 func newEncoder() encoder {
 	writer, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
-		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true),
+		zstd.WithWindowSize(512<<10), zstd.WithLowerEncoderMem(true)) // as libzstd's; the default would keep 9 MB
 	if err != nil {
 		panic(err) // the options are constants
 	}

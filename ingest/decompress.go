@@ -16,6 +16,8 @@ import (
 // batchOwner counts the memory of decompressed batches.
 type batchOwner interface {
 	hasRoom() bool
+	// largeTurn is held while a large batch is decompressed, by all who share the memory.
+	largeTurn() *sync.Mutex
 	admit(batch []byte) ([]byte, error)
 }
 
@@ -26,7 +28,6 @@ type decompressor struct {
 
 	small      kgo.Decompressor
 	smallLimit int
-	turn       sync.Mutex // for large
 	large      kgo.Decompressor
 
 	// Of the latest batch. They serve only as guesses, so they need not be of the same one.
@@ -49,8 +50,9 @@ func (d *decompressor) decompress(compressed []byte, codec kgo.CompressionCodecT
 		}
 	}
 
-	d.turn.Lock()
-	defer d.turn.Unlock()
+	turn := d.owner.largeTurn()
+	turn.Lock()
+	defer turn.Unlock()
 	if !d.owner.hasRoom() {
 		return nil, errNoFetchMemory
 	}

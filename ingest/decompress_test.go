@@ -30,9 +30,9 @@ func TestOnlyLargeBatchesTakeTurnsToBeDecompressed(t *testing.T) {
 			return err
 		}
 
-		d.turn.Lock() // as while another broker's large batch is decompressed
+		fetched.largeTurn().Lock() // as while another broker's large batch is decompressed
 		must.Succeed(t, roundTrip(d.smallLimit/2))
-		d.turn.Unlock()
+		fetched.largeTurn().Unlock()
 
 		must.Succeed(t, roundTrip(4*d.smallLimit))
 		must.Equal(t, "past the limit", kafka.IsBatchTooLarge(roundTrip(int(memory.Least.LargestBatch())+8)), true)

@@ -51,6 +51,7 @@ type fetchMemory struct {
 	isResting  *atomic.Bool
 
 	decompressor *decompressor
+	ownLargeTurn sync.Mutex // serves if there are no neighbours
 
 	// held is what the client has allocated for records, and not got back.
 	held atomic.Int64
@@ -123,6 +124,13 @@ func (m *fetchMemory) hasRoom() bool {
 		return false
 	}
 	return m.held.Load() < m.part()
+}
+
+func (m *fetchMemory) largeTurn() *sync.Mutex {
+	if m.neighbours == nil {
+		return &m.ownLargeTurn
+	}
+	return &m.neighbours.largeTurn
 }
 
 // OnFetchBatchRead implements kgo.HookFetchBatchRead.

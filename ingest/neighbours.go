@@ -23,8 +23,9 @@ import (
 // A source whose first turn was too short has a backlog. Such sources leave one turn and
 // some of the memory to the others, so a quiet source waits for no flood, however many there are.
 type Neighbours struct {
-	arrivals *kafka.Arrivals
-	share    int64 // of memory, for all fetched records
+	arrivals  *kafka.Arrivals
+	share     int64      // of memory, for all fetched records
+	largeTurn sync.Mutex // see batchOwner
 
 	turns *semaphore.Weighted
 	// backlogTurns has one less than turns. A source with a backlog needs both, and takes this first.

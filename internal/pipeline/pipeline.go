@@ -75,7 +75,7 @@ type Pipeline struct {
 
 	spareTools                  sync.Pool
 	idleRouters, routersToStart atomic.Int64 // goroutines
-	waiting                     atomic.Int64 // this pipeline's part of the workers' waitingRows
+	waiting                     *waitingRows
 
 	// The deadlines of batches that were dropped. The sequencer and the shipper each write one as they end.
 	droppedOpen, droppedSealed time.Time
@@ -119,6 +119,8 @@ func Start(ctx context.Context, cfg Config) (*Pipeline, error) {
 		inOrder: make(chan *step, chunks),
 		// With one batch being shipped, the sequencer stops at the second.
 		sealed: make(chan shipment),
+		// A source that is stuck leaves the other half to the rest.
+		waiting: newWaitingRows(cfg.Workers.waiting.limit / 2),
 	}
 
 	first, err := p.takeTools() // so that a fault of the contract or the key shows now
@@ -195,7 +197,7 @@ func (p *Pipeline) Context() context.Context { return p.ctx }
 // Wait returns when every stage has stopped.
 func (p *Pipeline) Wait() {
 	_ = p.stages.Wait() // the context has the error
-	p.countWaiting(-p.waiting.Load())
+	p.countWaiting(-p.waiting.held())
 	p.cfg.Meter.dropAll()
 }
 

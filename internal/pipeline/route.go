@@ -80,7 +80,7 @@ func (p *Pipeline) routeChunk(s *step) error {
 		return err
 	}
 
-	w := worker{pool: p.cfg.Workers, awaited: s.awaited}
+	w := worker{pool: p.cfg.Workers, waiting: p.waiting, awaited: s.awaited}
 	defer w.rest()
 	if err := w.start(p.ctx, s.chunk.Records); err != nil {
 		return err
@@ -88,23 +88,23 @@ func (p *Pipeline) routeChunk(s *step) error {
 	encoded := p.cfg.Batcher.NewEncoded()
 	for records := range portions {
 		if t.decoder != nil { // the records have grown
-			if err := w.takeLarge(p.ctx, w.pool.largeBytesFor(records)); err != nil {
+			if err := w.takeLargeFor(p.ctx, records); err != nil {
 				return err
 			}
 		}
 		for rows := range t.router.Route(records) {
+			// A chunk's last rows are queued only once the router has let go of its buffers.
+			if encoded.IsFull() {
+				if err := p.queueRows(s, encoded, &w); err != nil {
+					return err
+				}
+				if err := w.start(p.ctx, records); err != nil {
+					return err
+				}
+				encoded = p.cfg.Batcher.NewEncoded()
+			}
 			encoded.Add(rows)
 			rows.Release()
-			if !encoded.IsFull() {
-				continue
-			}
-			if err := p.queueRows(s, encoded, &w); err != nil {
-				return err
-			}
-			if err := w.start(p.ctx, records); err != nil {
-				return err
-			}
-			encoded = p.cfg.Batcher.NewEncoded()
 		}
 	}
 	p.spareTools.Put(t)
@@ -124,6 +124,6 @@ func (p *Pipeline) queueRows(s *step, rows *batcher.Encoded, w *worker) error {
 
 // countWaiting takes a negative number for rows that are gone.
 func (p *Pipeline) countWaiting(bytes int64) {
-	p.waiting.Add(bytes)
+	p.waiting.add(bytes)
 	p.cfg.Workers.waiting.add(bytes)
 }

@@ -3,6 +3,7 @@ package pipeline
 import "sync"
 
 // waitingRows counts the memory of the rows that workers have encoded, and that no sequencer has written yet.
+// Workers add to it, and sequencers take away. Each worker may pass the limit by what it has in hand.
 type waitingRows struct {
 	limit int64
 
@@ -27,9 +28,18 @@ func (w *waitingRows) add(bytes int64) {
 	}
 }
 
-// isFull also returns a channel that is closed once that is no longer so.
-func (w *waitingRows) isFull() (freed <-chan struct{}, isFull bool) {
+func (w *waitingRows) held() int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.freed, w.bytes >= w.limit
+	return w.bytes
+}
+
+// whenFreed returns nil if there is room, and else a channel that is closed once there is.
+func (w *waitingRows) whenFreed() <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.bytes < w.limit {
+		return nil
+	}
+	return w.freed
 }

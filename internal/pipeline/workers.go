@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // Workers is the pool that all pipelines of a process work on. It serves them in the order in which they ask.
-// A chunk has a worker only while it computes, so a source that waits for its store or its schemas holds up no other.
+// A chunk has a worker only while it computes, so a source that waits for its store or its schemas holds none.
 type Workers struct {
 	busy chan struct{} // has an element for each worker at work
 
@@ -20,7 +21,7 @@ type Workers struct {
 	large      *semaphore.Weighted
 	largeBytes int64
 
-	waiting *waitingRows
+	waiting *waitingRows // of all pipelines
 }
 
 // NewWorkers returns a pool with a worker for each core, as far as memory allows.
@@ -58,7 +59,8 @@ func (w *Workers) largeBytesFor(records []router.Record) int64 {
 
 // worker is one chunk's claim on the pool.
 type worker struct {
-	pool *Workers
+	pool    *Workers
+	waiting *waitingRows // of its own pipeline
 	// awaited has a signal once the sequencer has run out of the chunk's rows.
 	awaited <-chan struct{}
 
@@ -73,9 +75,12 @@ func (w *worker) start(ctx context.Context, records []router.Record) error {
 		if err := w.takeCore(ctx); err != nil {
 			return err
 		}
-		freed, isFull := w.pool.waiting.isFull()
-		if !isFull || isAwaited {
-			return w.takeLarge(ctx, w.pool.largeBytesFor(records))
+		if err := w.takeLargeFor(ctx, records); err != nil {
+			return err
+		}
+		freed := cmp.Or(w.waiting.whenFreed(), w.pool.waiting.whenFreed())
+		if freed == nil || isAwaited {
+			return nil
 		}
 
 		w.rest()
@@ -98,8 +103,13 @@ func (w *worker) takeCore(ctx context.Context) error {
 	return err
 }
 
-// takeLarge keeps its core while it waits. Those that it waits for are all at work, so they will finish.
-func (w *worker) takeLarge(ctx context.Context, bytes int64) error {
+// takeLargeFor keeps its core while it waits. Those that it waits for are all at work, so they will finish.
+func (w *worker) takeLargeFor(ctx context.Context, records []router.Record) error {
+	bytes := w.pool.largeBytesFor(records)
+	if bytes == w.large {
+		return nil
+	}
+
 	w.releaseLarge()
 	if bytes > 0 && w.pool.large.Acquire(ctx, bytes) != nil {
 		return context.Cause(ctx)

@@ -39,7 +39,7 @@ func TestWorkersFollowTheCoresUntilMemoryIsShort(t *testing.T) {
 			defer cancel()
 
 			busy := 0
-			for (&worker{pool: pool}).start(ctx, records) == nil {
+			for (&worker{pool: pool, waiting: pool.waiting}).start(ctx, records) == nil {
 				busy++
 			}
 			must.Equal(t, tc.name, busy, tc.want)
@@ -52,7 +52,7 @@ func TestRowsThatWaitBehindAStuckShipperStopTheWorkersAndNoRowIsLost(t *testing.
 		contract := must.Get(schemas.Parse([]byte("{name: copy, format: json, pii: none}")))
 		options := batcher.Options{SpoolDir: t.TempDir(), MinSize: 1e6, MaxSize: 1e6, MaxAge: time.Minute}
 		pool := NewWorkers(memory.Default)
-		pool.waiting.limit = 1
+		pool.waiting.limit = 2
 		unstuck := make(chan struct{})
 		var landed int64
 		p := must.Get(Start(t.Context(), Config{
@@ -97,4 +97,25 @@ func peek(p *Pipeline) <-chan *step {
 		steps <- s
 	}
 	return steps
+}
+
+func TestASourceThatIsStuckOrHasEndedLeavesRoomForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		contract := must.Get(schemas.Parse([]byte("{name: copy, format: json, pii: none}")))
+		pool := NewWorkers(memory.Default)
+		ctx, end := context.WithCancel(t.Context())
+		stuck := must.Get(Start(ctx, Config{
+			Contract: contract,
+			Batcher:  must.Get(batcher.New(contract, batcher.Options{SpoolDir: t.TempDir()})),
+			Workers:  pool,
+		}))
+		for stuck.waiting.whenFreed() == nil {
+			stuck.countWaiting(4 << 20)
+		}
+		must.Equal(t, "others have room", pool.waiting.whenFreed() == nil, true)
+
+		end()
+		stuck.Wait()
+		must.Equal(t, "bytes that still count as waiting", pool.waiting.held(), 0)
+	})
 }

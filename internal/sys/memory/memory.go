@@ -88,5 +88,6 @@ func (b Budget) LargeRows() int64 { return b.share(45) }
 // PerWorker is the most that a worker holds of ordinary messages. It usually holds a third of that.
 const PerWorker = 20_000_000
 
-// Workers bounds their number. They have no share of their own, since ordinary messages leave LargeRows unused.
+// Workers bounds their number. They have no share of their own: what they usually hold fits LargeRows,
+// which ordinary messages leave unused.
 func (b Budget) Workers() int { return max(1, int(b.share(100)/PerWorker)) }
