@@ -72,6 +72,8 @@ fuzz: ## Fuzz the router, the contract loader and the decoders
 	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./internal/source/registry
 
 bench: build ## Measure bronzed beside a reference loop and its peers, on a real Kafka
+	@# Linux counts more of a program's pages while they are as the linker wrote them. An installed one is a copy.
+	cp bin/bronzed bin/bronzed.copy && mv bin/bronzed.copy bin/bronzed
 	KAFKA_HEAP=3g scripts/with-servers.sh kafka -- go run ./test/bench $(BENCH_FLAGS)
 
 measure: ## Measure how soon a row can be read, and what a ledger's age costs; see docs/compaction.md

@@ -9,8 +9,8 @@ const largestKeptBuffer = 4 << 20
 // which are still in its cache.
 func borrow(size int) []byte {
 	if size > largestKeptBuffer {
-		// An eighth to spare lets small rows follow a huge one without a copy for each.
-		return make([]byte, size, size+size/8)
+		// With some to spare, small rows can follow a huge one without a copy for each.
+		return make([]byte, size, size+largestKeptBuffer/4)
 	}
 	return pool.Get(size)
 }

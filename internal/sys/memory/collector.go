@@ -13,7 +13,7 @@ func TuneCollector() {
 	}
 
 	// A backlog fills the buffers within a moment, and a dozen collections on the way there would free nothing.
-	const atStart = 1000
+	const atStart = 600
 	debug.SetGCPercent(atStart)
 
 	// Then it collects twice as often as by default. The heap is mostly buffers without
