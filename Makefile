@@ -39,7 +39,7 @@ release: ## Build an archive for each of $(PLATFORMS) into dist/
 demo: build ## Land invented data from an embedded broker
 	@bin/bronzed-sandbox demo
 
-smoke-snowflake: build ## Load a scratch environment of a real account, and drop it; see docs/smoke-test.md
+smoke-snowflake: build ## Load a scratch environment of a real account, and drop it; see docs/reference/smoke-test.md
 	@bin/bronzed-sandbox smoke
 
 lineage: ## Trace the lineage anew, after a change to a pack's SQL
@@ -59,6 +59,7 @@ test-real: ## Run the tests against Apache Kafka, an S3 server, emulators of GCS
 		go test -vet=off $(LINK) -tags $(TAGS),real -count 1 -run 'Snowflake|DBT|SDK|Neo4j' ./test/sql ./internal/sandbox/standin
 	python=$$(scripts/tool.sh iceberg-readers) && BRONZED_TEST_PYTHON=$$python scripts/with-servers.sh s3 iceberg glue -- \
 		go test -vet=off $(LINK) -tags $(TAGS),real -count 1 ./test/iceberg
+	go test -vet=off $(LINK) -tags $(TAGS),real -count 1 ./test/manual
 
 sim: ## Run many schedules of the simulation
 	$(GO_TEST) -count 1 -timeout 2h -v -run '^TestSchedules$$|Storm' ./test/sim $(SIM_FLAGS)
@@ -76,7 +77,7 @@ bench: build ## Measure bronzed beside a reference loop and its peers, on a real
 	cp bin/bronzed bin/bronzed.copy && mv bin/bronzed.copy bin/bronzed
 	KAFKA_HEAP=3g scripts/with-servers.sh kafka -- go run ./test/bench $(BENCH_FLAGS)
 
-measure: ## Measure how soon a row can be read, and what a ledger's age costs; see docs/compaction.md
+measure: ## Measure how soon a row can be read, and what a ledger's age costs; see docs/reference/compaction.md
 	scripts/with-servers.sh kafka s3 -- go test -tags $(TAGS),real -count 1 -timeout 1h -v ./test/measure $(MEASURE_FLAGS)
 
 loadtest: ## Put a daemon under load, through compose if Docker runs; see docs/load-test.md

@@ -1,4 +1,4 @@
-# The whole of bronzed on one machine, to try it and to test it. See docs/deploy.md.
+# The whole of bronzed on one machine, to try it and to test it. See docs/guides/deploy.md.
 #
 #   docker compose up --detach --build
 #   docker compose run --rm --no-deps setup generate      # sends invented data

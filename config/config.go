@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/viper"
 )
 
-// Settings are validated. Their fields follow the keys, which docs/settings.md describes.
+// Settings are validated. Their fields follow the keys, which docs/reference/settings.md describes.
 type Settings struct {
 	// Sources are the names in the setting source. Source is the one that is being worked on, if any.
 	Sources  []string

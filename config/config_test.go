@@ -169,7 +169,7 @@ func TestTheKeyComesFromTheStrongestPlaceAndIsNeverPrinted(t *testing.T) {
 }
 
 func TestTheManualListsEachSettingWithItsDefaultAndNoOther(t *testing.T) {
-	manual, err := os.ReadFile("../docs/settings.md")
+	manual, err := os.ReadFile("../docs/reference/settings.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -185,11 +185,11 @@ func TestTheManualListsEachSettingWithItsDefaultAndNoOther(t *testing.T) {
 			continue // a secret's row stands for both of its forms
 		}
 		if fallback, found := listed[s.key]; !found || s.defaultText != "" && fallback != s.defaultText {
-			t.Errorf("docs/settings.md has no row for %s, with the default %q", s.key, s.defaultText)
+			t.Errorf("docs/reference/settings.md has no row for %s, with the default %q", s.key, s.defaultText)
 		}
 		delete(listed, s.key)
 	}
 	if len(listed) > 0 {
-		t.Errorf("docs/settings.md lists what is no setting: %v", listed)
+		t.Errorf("docs/reference/settings.md lists what is no setting: %v", listed)
 	}
 }

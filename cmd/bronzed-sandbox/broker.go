@@ -19,13 +19,19 @@ const (
 
 func newBroker() *cobra.Command {
 	var port, partitions int
+	var load string
 	cmd := &cobra.Command{
 		Use:   "broker",
 		Short: "Run an in-memory Kafka broker with a topic for each source",
 		Long: `Run an in-memory Kafka broker on 127.0.0.1, with a topic for each source.
 
-It prints its address, then runs until it is interrupted. Its messages end with it.`,
+It prints its address, then runs until it is interrupted. Its messages end with it.
+
+With --load, each file NAME.jsonl in a folder becomes the topic NAME, with a
+message for each line. A key may stand before a message, with a tab between them.
+A key with nothing after its tab is a tombstone.`,
 		Example: `  bronzed-sandbox broker
+  bronzed-sandbox broker --load docs/examples
   bronzed-sandbox broker --port 0 --partitions 12`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -42,16 +48,25 @@ It prints its address, then runs until it is interrupted. Its messages end with 
 			}
 			defer b.Close()
 
+			topics := generate.Sources()
+			if load != "" {
+				topics, err = b.Load(cmd.Context(), load, partitions)
+				if err != nil {
+					return fmt.Errorf("--load: %w", err)
+				}
+			}
+
 			if _, err := fmt.Fprintln(cmd.OutOrStdout(), b.Addr()); err != nil {
 				return err
 			}
-			cmd.PrintErrf("Serving %s. Ctrl-C stops it.\n", strings.Join(generate.Sources(), ", "))
+			cmd.PrintErrf("Serving %s. Ctrl-C stops it.\n", strings.Join(topics, ", "))
 			<-cmd.Context().Done()
 			return nil
 		},
 	}
 	cmd.Flags().IntVar(&port, "port", 9092, "`port` to listen on; 0 takes any that is free")
 	cmd.Flags().IntVar(&partitions, "partitions", defaultPartitions, "`number` of partitions of each topic")
+	cmd.Flags().StringVar(&load, "load", "", "`folder` of files whose lines are sent to topics of their names")
 	return cmd
 }
 

@@ -1,4 +1,4 @@
-# The settings of every source. Each value here is an example; see docs/settings.md.
+# The settings of every source. Each value here is an example; see docs/reference/settings.md.
 kafka:
   brokers: [kafka.example.com:9093]
   sasl:

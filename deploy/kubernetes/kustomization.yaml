@@ -1,4 +1,4 @@
-# A Deployment for each topic. docs/deploy.md says what to change, and which Secrets to make.
+# A Deployment for each topic. docs/guides/deploy.md says what to change, and which Secrets to make.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: bronzed

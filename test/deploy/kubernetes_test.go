@@ -67,7 +67,7 @@ type folders map[string]map[string]string
 func kustomize(t *testing.T, folder string) (pods []pod, files folders) {
 	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY",
 		Bytes: must.Get(x509.MarshalPKCS8PrivateKey(must.Get(rsa.GenerateKey(rand.Reader, 2048))))})
-	// The Secrets are those that docs/deploy.md makes.
+	// The Secrets are those that docs/guides/deploy.md makes.
 	files = folders{
 		"bronzed":       {"kafka-password": "p", "snowflake-key.p8": string(key)},
 		"bronzed-vault": {"vault.key": strings.Repeat("ab", 32)},

@@ -134,7 +134,7 @@ func tryEveryDryRun(t *testing.T, loader string) {
 	}
 
 	// A new command with that flag must be added above.
-	manual := string(must.Get(os.ReadFile("../../docs/commands.md")))
+	manual := string(must.Get(os.ReadFile("../../docs/reference/commands.md")))
 	withTheFlag := regexp.MustCompile("(?m)^\\|[^|]*\\| `([a-z]+( [a-z]+)?).*--dry-run")
 	for _, row := range withTheFlag.FindAllStringSubmatch(manual, -1) {
 		isCall := func(call string) bool { return strings.HasPrefix(call, row[1]) }

@@ -28,7 +28,7 @@ func (a account) fillFanTables() {
 	}
 }
 
-// grantModels gives the officer what docs/warehouse.md lists, but for the refresh.
+// grantModels gives the officer what packs/studio/README.md lists, but for the refresh.
 func (a account) grantModels() {
 	for _, grant := range []string{
 		"USAGE ON DATABASE DEV_GOLD",

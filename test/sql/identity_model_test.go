@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// This file is docs/identity.md in plain Go, for the SQL to be compared with.
+// This file is packs/studio/docs/identity.md in plain Go, for the SQL to be compared with.
 
 // fanEvent is an event, with its row in the vault. An address's token starts with e, and a number's with p.
 type fanEvent struct {

@@ -18,7 +18,7 @@ import (
 
 // beyondSQLFluff lists what sqlfluff's grammar lacks, each with the nearest thing
 // that it has, so that the rest of the statement is still parsed.
-// docs/warehouse.md has the same list.
+// packs/studio/README.md has the same list.
 var beyondSQLFluff = map[string]string{
 	`(_EDITS = |HEX_DECODE_BINARY\()\?`:                   "${1}''",
 	` NULL_IF = \(\)`:                                     "",

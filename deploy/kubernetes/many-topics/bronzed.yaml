@@ -1,4 +1,4 @@
-# The settings of every source in this Deployment. The servers and accounts are examples; see docs/settings.md.
+# The settings of every source in this Deployment. The servers and accounts are examples; see docs/reference/settings.md.
 source: ["*"] # add "-NAME" for a source that has a Deployment of its own
 packs: none # or * would name the studio's sources too
 schemas:

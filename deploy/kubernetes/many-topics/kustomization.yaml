@@ -1,4 +1,4 @@
-# One Deployment for many quiet topics. docs/deploy.md says what to change, and which Secrets to make.
+# One Deployment for many quiet topics. docs/guides/deploy.md says what to change, and which Secrets to make.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: bronzed

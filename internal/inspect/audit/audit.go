@@ -1,5 +1,5 @@
 // Package audit checks a source's ledger and files against each other. It only
-// reads, and is safe beside running daemons. docs/audit.md says what it proves.
+// reads, and is safe beside running daemons. docs/reference/audit.md says what it proves.
 package audit
 
 import (

@@ -31,7 +31,7 @@ func (d *doctor) checkBroker(ctx context.Context) Result {
 	if err != nil {
 		return failed(
 			err,
-			"Correct kafka.brokers, kafka.tls or kafka.sasl, or open the way to the brokers; see docs/kafka.md.",
+			"Correct kafka.brokers, kafka.tls or kafka.sasl, or open the way to the brokers; see docs/reference/kafka.md.",
 		)
 	}
 	d.brokerAnswers = true
@@ -59,7 +59,7 @@ func (d *doctor) checkAccess(ctx context.Context, in store.Store, setting string
 		return failed(
 			fmt.Errorf("%s: %w", in, err),
 			"Correct "+setting+" or its credentials. The daemon must read, write, list and delete there; "+
-				"see docs/stores.md.",
+				"see docs/reference/stores.md.",
 		)
 	}
 	return ok("%s can be read and written, and refuses to overwrite", in)
@@ -99,7 +99,7 @@ func (d *doctor) checkTopic(ctx context.Context) Result {
 		return failed(err, "")
 	}
 	if err := d.cfg.Daemon.Kafka.CheckAccess(ctx); err != nil {
-		return failed(err, "Add that ACL; docs/kafka.md lists them all.")
+		return failed(err, "Add that ACL; docs/reference/kafka.md lists them all.")
 	}
 	return ok("%s can be read; partitions: %d", d.cfg.Daemon.Kafka.Topic, partitions)
 }
@@ -183,7 +183,7 @@ func (d *doctor) checkRegistry(ctx context.Context) Result {
 	if err != nil {
 		return failed(
 			err,
-			"Correct registry.url, its user or registry.tls, or open the way to the registry; see docs/registry.md.",
+			"Correct registry.url, its user or registry.tls, or open the way to the registry; see docs/reference/registry.md.",
 		)
 	}
 	return ok("it answers for schemas by their id")

@@ -35,7 +35,7 @@ func readAuthorities(section, path string) (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
 	if !pool.AppendCertsFromPEM(content) {
 		return nil, errors.New(section + ".ca_file: it holds no certificate in PEM; " +
-			"docs/kafka.md shows how to convert a Java trust store")
+			"docs/reference/kafka.md shows how to convert a Java trust store")
 	}
 	return pool, nil
 }

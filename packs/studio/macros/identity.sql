@@ -1,4 +1,4 @@
-{# The limits and weights of identity resolution. docs/identity.md has the rules. #}
+{# The limits and weights of identity resolution. packs/studio/docs/identity.md has the rules. #}
 
 {# An address or a number that more accounts than this have given is shared. #}
 {% macro most_accounts() -%}

@@ -21,7 +21,7 @@ import (
 // repository is the way up from a command's folder.
 const repository = "../.."
 
-// CheckReference demands that docs/commands.md has the program's table, as it is today.
+// CheckReference demands that docs/reference/commands.md has the program's table, as it is today.
 func CheckReference(t *testing.T, root *cobra.Command) {
 	t.Helper()
 	table := "| | Command | Does | Flags |\n|---|---|---|---|\n"
@@ -41,9 +41,9 @@ func CheckReference(t *testing.T, root *cobra.Command) {
 			}
 		}
 	}
-	page, err := os.ReadFile(repository + "/docs/commands.md")
+	page, err := os.ReadFile(repository + "/docs/reference/commands.md")
 	if err != nil || !strings.Contains(string(page)+"\n", "\n"+table+"\n") {
-		t.Errorf("docs/commands.md must have this table (%v):\n%s", err, table)
+		t.Errorf("docs/reference/commands.md must have this table (%v):\n%s", err, table)
 	}
 }
 

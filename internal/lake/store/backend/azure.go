@@ -55,7 +55,7 @@ func openAzure(ctx context.Context, u *url.URL, limit *silenceLimit) (*blob.Buck
 	return opener.OpenBucketURL(ctx, u)
 }
 
-// newAzureClient takes the credentials that docs/stores.md lists, in that order.
+// newAzureClient takes the credentials that docs/reference/stores.md lists, in that order.
 func newAzureClient(service, name string, options *container.ClientOptions) (*container.Client, error) {
 	address, err := url.JoinPath(service, name)
 	if err != nil {

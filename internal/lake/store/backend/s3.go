@@ -75,7 +75,7 @@ func abortUploads(ctx context.Context, b *bucket, key string) error {
 	if isRefusedForGood(err) {
 		if !b.warnedOfUploads.Swap(true) {
 			slog.Warn("the parts of crashed uploads will stay in the bucket; allow s3:ListBucketMultipartUploads, "+
-				"or add the lifecycle rule of docs/stores.md", "store", b.name, "error", err)
+				"or add the lifecycle rule of docs/reference/stores.md", "store", b.name, "error", err)
 		}
 		return nil
 	}
