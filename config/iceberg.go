@@ -56,7 +56,7 @@ var icebergTable = []setting{
 	fileOf("iceberg.rest.client_secret"),
 	secret("?", define("iceberg.rest.client_secret", "", "that client's secret",
 		func(s *Settings) *Secret { return &s.Iceberg.REST.ClientSecret }, anySecret)),
-	define("iceberg.rest.token_url", "", "`address` that gives it tokens (default: the catalog's own)",
+	define("iceberg.rest.token_url", "", "`address` of the OAuth token endpoint (default: the catalog's own)",
 		func(s *Settings) *string { return &s.Iceberg.REST.TokenURL }, optional(plainURL)),
 	define("iceberg.rest.scope", "catalog", "`scopes` to ask for, separated by spaces",
 		func(s *Settings) *string { return &s.Iceberg.REST.Scope }, anyText),

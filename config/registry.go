@@ -23,7 +23,7 @@ var registryTable = []setting{
 	fileOf("registry.password"),
 	secret("?", define("registry.password", "", "that user's password",
 		func(s *Settings) *Secret { return &s.Registry.Password }, anySecret)),
-	define("registry.tls.ca_file", "", "`file` of the authorities to trust, in PEM (default: the system's)",
+	define("registry.tls.ca_file", "", "`file` of the CA certificates to trust, in PEM (default: the system's)",
 		func(s *Settings) *string { return &s.Registry.TLS.CAFile }, anyText),
 	define("registry.tls.cert_file", "", "`file` of this client's certificate, in PEM, for mutual TLS",
 		func(s *Settings) *string { return &s.Registry.TLS.CertFile }, anyText),

@@ -120,10 +120,14 @@ func (c Cost) assumptions() []string {
 		}
 	}
 
+	hourlyPrice := fmt.Sprintf("%g credits", c.creditsPerHour())
+	if c.creditsPerHour() == 1 {
+		hourlyPrice = "1 credit"
+	}
 	lines := []string{
-		fmt.Sprintf("- The warehouse is %s, of generation %s, at %g credits an hour. "+
+		fmt.Sprintf("- The warehouse is %s, of generation %s, at %s an hour. "+
 			"It suspends after %.0f idle seconds.",
-			warehouseSize, c.Environment.WarehouseGeneration(), c.creditsPerHour(), autoSuspend.Seconds()),
+			warehouseSize, c.Environment.WarehouseGeneration(), hourlyPrice, autoSuspend.Seconds()),
 		fmt.Sprintf("- Day and night, each source lands a file every %s (batch.max_age), or as its contract says.",
 			shortTime(c.MaxAge)),
 	}

@@ -23,13 +23,14 @@ func newBroker() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "broker",
 		Short: "Run an in-memory Kafka broker with a topic for each source",
-		Long: `Run an in-memory Kafka broker on 127.0.0.1, with a topic for each source.
+		Long: `Run an in-memory Kafka broker with a topic for each source.
 
-It prints its address, then runs until it is interrupted. Its messages end with it.
+It listens on 127.0.0.1, prints its address, and runs until it is interrupted. Its
+messages are lost when it stops.
 
-With --load, each file NAME.jsonl in a folder becomes the topic NAME, with a
-message for each line. A key may stand before a message, with a tab between them.
-A key with nothing after its tab is a tombstone.`,
+With --load, each file NAME.jsonl in a folder becomes the topic NAME. Each line is
+one message. To give a message a key, start the line with the key and a tab. A key
+with nothing after its tab is a tombstone.`,
 		Example: `  bronzed-sandbox broker
   bronzed-sandbox broker --load docs/examples
   bronzed-sandbox broker --port 0 --partitions 12`,

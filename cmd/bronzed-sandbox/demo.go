@@ -30,10 +30,12 @@ func newDemo() *cobra.Command {
 		Short: "Land invented data from an embedded broker, and show the result",
 		Long: `Land invented data from an embedded broker, and show the result.
 
-It runs the daemon's own code on all four sources, through Snowpipe into a
-stand-in for Snowflake, and fails unless the rows in the files and in the tables
-are those that the generator counted. It replaces its last run's data, and ignores
-BRONZED_* settings, so it never touches a real broker, store or account.`,
+It runs the daemon's own code on the four topics of an invented film studio. The
+files are loaded through Snowpipe into a stand-in, a local imitation of Snowflake.
+The demo fails unless the files and the tables have the rows that were generated.
+
+It replaces the data of its last run. It ignores BRONZED_* settings, so it never
+touches a real broker, store or account.`,
 		Example: `  bronzed-sandbox demo
   bronzed-sandbox demo --dir /tmp/bronzed-demo --count 1000000`,
 		Args: cli.Args(),

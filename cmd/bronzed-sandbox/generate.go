@@ -38,11 +38,11 @@ func newGenerate() *cobra.Command {
 		Long: `Send invented titles, takings, budgets and fan events to Kafka.
 
 Without --source it sends all of ` + strings.Join(generate.Sources(), ", ") + `.
-They describe one film studio, and the same flags give the same bytes. With TLS,
-SASL or a file of settings, it wants the brokers named by their flag.
+They describe one film studio. The same flags always give the same bytes. If you
+use TLS, SASL or a settings file, you must give --kafka.brokers as a flag.
 
-The report counts what the broker acknowledged and the rows that bronzed must
-make of it, even when the run is interrupted.`,
+The report counts the messages that the broker acknowledged, and the rows that
+bronzed must make of them. It is printed even if the run is interrupted.`,
 		Example: `  bronzed-sandbox generate
   bronzed-sandbox generate --source fan_interactions --count 13000000 --json
   bronzed-sandbox generate --source fan_interactions --rate 500 --bad 0.05

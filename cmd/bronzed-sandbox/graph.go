@@ -17,13 +17,16 @@ func newGraph() *cobra.Command {
 		Short: "Export the pack's graph from the stores, as Cypher for Neo4j",
 		Long: `Export the pack's graph from the stores, as Cypher for Neo4j.
 
-It writes what bronzed graph writes from Snowflake, and needs no access to the
-vault. The script is safe to load again, and a later one updates the graph and
-deletes what has gone, such as an erased person.
+A pack is a folder with the contracts and the SQL of one business domain.
+This command writes the same script as bronzed graph, but reads the stored files in
+place of Snowflake. It needs no access to the vault.
 
-With --state, the script has only what has changed since the last export with
-that file. Neo4j refuses it if an earlier one was not loaded to its end. Delete
-the file then, and the next export is whole.`,
+You can load a script twice. A later script updates the graph, and deletes what has
+gone, such as an erased person.
+
+With --state, the script has only the changes since the last export with that file.
+Neo4j refuses it if an earlier script was not loaded completely. In that case,
+delete the file, and the next export has the whole graph.`,
 		Example: `  bronzed-sandbox graph --config data/demo/bronzed.yaml > graph.cypher
   cypher-shell --file graph.cypher
   bronzed-sandbox graph --state graph.state > changes.cypher`,

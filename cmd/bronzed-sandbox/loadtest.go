@@ -46,10 +46,12 @@ func newLoadTest() *cobra.Command {
 		Short: "Put daemons under load, measure them, and audit what landed",
 		Long: `Put daemons under load, measure them, and audit what landed.
 
-Give it the daemons' settings, with a topic whose name starts with "loadtest".
-It starts the daemons itself, or with --watch measures some that already run.
-It reports throughput, lag, time from produce to publish, memory and file sizes.
-The exit status is 1 if the audit fails or a count is off.`,
+Give it the daemons' settings, with a topic whose name starts with "loadtest". It
+fills that topic with the film studio's invented records. It starts the daemons
+itself. With --watch, it measures daemons that are already running.
+
+It reports throughput, lag, memory, file sizes, and the time from produce to publish.
+The exit status is 1 if the audit fails or a count is wrong.`,
 		Example: `  bronzed-sandbox loadtest --source fan_interactions --kafka.topic loadtest --duration 1m
   bronzed-sandbox loadtest --config test.yaml --rate 20000 --processes 1,3,1 --restart --deep
   bronzed-sandbox loadtest --config test.yaml --watch http://127.0.0.1:9464`,

@@ -21,12 +21,17 @@ func newRoot(args ...string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "bronzed-sandbox",
 		Short: "Try bronzed on one machine, with invented data",
+		Long: `Try bronzed on one machine, with invented data.
+
+The sandbox has a Kafka broker, DuckDB and an imitation of Snowflake built in. Its
+invented data is that of a film studio. You can also load messages of your own, and
+query whatever bronzed has landed.`,
 		Example: `  bronzed-sandbox demo
 
-  bronzed-sandbox broker &
-  bronzed-sandbox generate
-  bronzed run --source box_office --until-caught-up
-  bronzed-sandbox sql "SELECT count(*) FROM RAW.SPE.GLOBAL_BOX_OFFICE"`,
+  bronzed-sandbox broker --load docs/examples &
+  bronzed init --topic orders --kafka.brokers localhost:9092
+  bronzed run --config bronzed.yaml --until-caught-up
+  bronzed-sandbox sql --config bronzed.yaml "SELECT count(*) FROM RAW.SPE.ORDERS"`,
 		Version: cmp.Or(stamp, "devel"),
 	}
 	cli.AddGroup(root, "From end to end", newDemo(), newLoadTest(), newSmoke())

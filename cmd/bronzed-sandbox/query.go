@@ -32,10 +32,13 @@ func newQuery(args []string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "query [NAME]",
 		Short: "Answer a named question, or list them",
-		Long: `Answer a named question in DuckDB, or print its SQL for Snowflake.
+		Long: `Answer a named question, or list them.
 
-Give a question's name or number, and its parameters as flags. With no name, the
-questions are listed.`,
+A question is a named query in a pack, a folder of contracts and SQL. The examples
+are from the film studio's pack. Give a question's name or number, and its parameters
+as flags. With no name, the questions are listed.
+
+The query runs in DuckDB. With --snowflake, its SQL for Snowflake is printed instead.`,
 		Example: `  bronzed-sandbox query franchise-leaderboard
   bronzed-sandbox query best-rated --genre Drama --before 2015 --format csv
   bronzed-sandbox query 4 --snowflake --snowflake.environment dev`,

@@ -22,10 +22,11 @@ func newSetup() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Make the topics, the buckets and a vault key for a new stack",
-		Long: `Make each source's topic, the buckets on an S3 look-alike, and a vault key.
+		Long: `Make the topics, the buckets and a vault key for a new stack.
 
-It waits up to three minutes for the servers, and leaves alone what is there
-already. docker-compose.yml runs it before the daemons.`,
+It creates each source's topic, the buckets on an S3-compatible server, and a vault
+key. It waits up to three minutes for the servers. It does not change what already
+exists. docker-compose.yml runs it before the daemons.`,
 		Example: "  bronzed-sandbox setup --kafka.brokers localhost:9092 --key-file vault.key",
 		Args:    cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

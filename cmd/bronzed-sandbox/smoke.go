@@ -15,16 +15,16 @@ func newSmoke() *cobra.Command {
 	var keep bool
 	cmd := &cobra.Command{
 		Use:   "smoke",
-		Short: "Try what bronzed assumes on a real Snowflake account, and clean up",
-		Long: `Try what bronzed assumes on a real Snowflake account, and clean up.
+		Short: "Test bronzed's assumptions on a real Snowflake account, and clean up",
+		Long: `Test bronzed's assumptions on a real Snowflake account, and clean up.
 
-It applies the plan to a new environment, SMOKE_ and ten characters, with a user
-and a warehouse of its own. It loads invented data, checks single values, compares
-bronze, silver and gold with the sandbox's, and erases a person. Each assumption gets a
-line: ok, FAILED or skipped. Then it drops what it made, also after a failure or Ctrl-C.
+It sets up a new environment, named SMOKE_ and ten characters, with its own user and
+warehouse. It loads invented data, and checks single values. It compares the tables
+with the sandbox's, and erases a person. Each assumption gets a line: ok, FAILED or
+skipped. Then it drops what it created, even after a failure or Ctrl-C.
 
-It needs ACCOUNTADMIN. Expect about 20 minutes, and less than half a credit. Of
-the settings it takes only those below, and never your names, packs or stores.`,
+It needs ACCOUNTADMIN. Expect about 20 minutes, and less than half a credit. It uses
+only the settings below, and never your own object names, packs or stores.`,
 		Example: `  bronzed-sandbox smoke --snowflake.account myorg-myaccount ` +
 			`--admin.user me --admin.private_key_file me.p8`,
 		Args: cli.Args(),

@@ -37,17 +37,20 @@ func newSnowflake() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snowflake",
 		Short: "Run an in-memory stand-in for Snowflake",
-		Long: `Run an in-memory stand-in for Snowflake on 127.0.0.1.
+		Long: `Run an in-memory stand-in for Snowflake.
 
-It prints the settings that reach it, for a shell, and runs until it is
-interrupted. Its tables end with it. Its stages can read store.url and vault.url,
-even as folders. It loads bronze and the vault for real, and only records
-silver and gold: to query those, use the sql command.`,
-		Example: `  bronzed-sandbox snowflake > snowflake.env &
+The stand-in is an imitation of Snowflake, written from its documentation. It listens
+on 127.0.0.1, and prints the settings that reach it, for a shell. It runs until it
+is interrupted. Its tables are lost when it stops.
+
+Its stages can read store.url and vault.url, even if they are folders. It really
+loads the sources' tables and the vault's. It only records the definitions of a
+pack's tables (silver and gold). To query those, use the sql command.`,
+		Example: `  bronzed-sandbox snowflake --config bronzed.yaml > snowflake.env &
   until [ -s snowflake.env ]; do sleep 0.1; done; . ./snowflake.env
-  bronzed warehouse apply
-  bronzed run --source box_office --until-caught-up
-  bronzed audit --source box_office --warehouse`,
+  bronzed warehouse apply --config bronzed.yaml
+  bronzed run --config bronzed.yaml --until-caught-up
+  bronzed audit --config bronzed.yaml --warehouse`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			validPort := options.port >= 0 && options.port <= math.MaxUint16

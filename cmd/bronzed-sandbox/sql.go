@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,28 +16,27 @@ import (
 )
 
 func newSQL() *cobra.Command {
-	embedded, _ := wire.DefaultPack().Catalog("") // only for the help; running reports any fault
 	var flags queryFlags
 	cmd := &cobra.Command{
 		Use:   `sql "SELECT …"`,
-		Short: "Query bronze, silver and gold, in DuckDB",
-		Long: `Query bronze, silver and gold, in DuckDB.
+		Short: "Query the landed files with DuckDB",
+		Long: `Query the landed files with DuckDB.
 
-It takes the daemon's settings, and reads exactly the files that the ledger has
-published. The tables have their Snowflake names, in any letter case:
+Give it the daemon's settings. It reads exactly the files that the ledger lists as
+published. The tables have their Snowflake names, in any letter case. SHOW ALL TABLES
+lists them. By default, a source named orders has:
 
-  ` + strings.Join(duckwarehouse.TableNames(embedded, wire.DefaultPack()), "\n  ") + `
+  RAW.SPE.ORDERS              Its rows (bronze), with tokens for personal values.
+  RAW.SPE.ORDERS_CURRENT      The latest row for each key, if the contract has a key.
+  SILVER.SECURE.ORDERS_VAULT  The personal values, if it has any.
 
-Each contract of yours adds its own, and with a key the view <TABLE>_CURRENT.
-Each pack of yours adds its models. SHOW ALL TABLES lists them.
-Silver and gold are computed from bronze as a query asks for them. Only
-SILVER.SECURE needs access to the vault. From a bucket, the tables that a query
-reads are first copied to TMPDIR.`,
-		Example: `  bronzed-sandbox sql "SELECT _lane, count(*) FROM RAW.SPE.FAN_INTERACTIONS_STREAM GROUP BY 1"
-  bronzed-sandbox sql "SELECT raw_json->>'$.device.os' FROM RAW.SPE.FAN_INTERACTIONS_STREAM LIMIT 5"
-  bronzed-sandbox sql "SELECT * FROM GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE ORDER BY spend_365d_usd DESC LIMIT 5"
-  bronzed-sandbox sql --format csv "SELECT * FROM RAW.SPE.GLOBAL_BOX_OFFICE" > takings.csv
-  bronzed-sandbox sql --config data/demo/bronzed.yaml "DESCRIBE RAW.SPE.TITLE_METADATA_CATALOG"`,
+A pack adds its own tables (silver and gold). They are computed from bronze when a
+query reads them. Only SILVER.SECURE needs access to the vault. If the store is a
+bucket, the tables that a query reads are first copied to TMPDIR.`,
+		Example: `  bronzed-sandbox sql --config bronzed.yaml "SHOW ALL TABLES"
+  bronzed-sandbox sql --config bronzed.yaml "SELECT status, count(*) FROM RAW.SPE.ORDERS GROUP BY 1"
+  bronzed-sandbox sql --config bronzed.yaml "SELECT raw_json->>'$.shipping.country' FROM RAW.SPE.ORDERS LIMIT 5"
+  bronzed-sandbox sql --config bronzed.yaml --format csv "SELECT * FROM RAW.SPE.ORDERS" > orders.csv`,
 		Args: cli.Args("the query"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			setup, err := cli.Load(cmd, wire.NeedSettings)

@@ -21,9 +21,10 @@ func newTrace() *cobra.Command {
 		Short: "Trace a pack's SQL, and write its lineage",
 		Long: `Trace the SQL of the pack in DIR, and write DIR/` + models.LineageFile + `.
 
-It has DuckDB work out each model's columns, follows each column through the parse
-trees, and needs no data. bronzed itself has no DuckDB, so it reads that file: run
-this again after a change to the SQL, or to a contract that it reads.
+A pack is a folder with the contracts and the SQL of one business domain.
+Tracing uses DuckDB to find where each column of each model comes from. It needs no
+data. bronzed itself has no DuckDB, so it reads the written file. Run this again
+after you change the SQL, or a contract that the SQL reads.
 
 Give it the daemon's settings if the SQL reads a contract in schemas.dir, or a model
 of another pack. SQL that it cannot follow is listed, and the exit status is then 1.

@@ -22,21 +22,26 @@ func newAccept() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "accept --source NAME gap|rewind|cluster|topic|key",
 		Short: "Confirm a change that has stopped the daemon, or fails the audit",
-		Long: `Record in the ledger that a change is meant. Give it the daemon's settings.
+		Long: `Confirm a change that has stopped the daemon, or fails the audit.
+
+bronzed does not go on silently after a change that could lose or duplicate
+records. This command records in the ledger, the source's history, that you accept
+the change. Give it the daemon's settings. Nothing that has landed is changed.
 
   gap      Retention deleted records before they were read. The audit passes again.
-  rewind   A partition's log is not the one that was read, as after an unclean
-           election. A new stream reads from where the logs differ, or from the
-           earliest offset if that is not known.
-  cluster  kafka.brokers lead to another cluster. A new stream starts there.
-  topic    kafka.topic is another topic. A new stream starts there.
-  key      vault.key is another key. New tokens will not match the earlier ones.
+  rewind   A partition's log differs from the one that was read, as after an unclean
+           leader election. A new stream starts where the logs differ. If that is
+           not known, it starts at the earliest offset.
+  cluster  kafka.brokers now names another cluster. A new stream starts there.
+  topic    kafka.topic now names another topic. A new stream starts there.
+  key      vault.key has changed. New tokens will not match the earlier ones.
 
-It prints the offset at which each partition of a new stream starts. Its rows have
-a new _stream, so a record that is read again is a second row. --start-from can
-prevent that. Nothing that has landed is changed.`,
-		Example: `  bronzed accept --source fan_interactions gap
-  bronzed accept --source box_office cluster --start-from 2026-03-14T10:00:00Z`,
+A stream is one life of a topic, in which each offset names one record. The command
+prints the offset at which each partition of a new stream starts. A record that the
+new stream reads again becomes a second row, with a new _stream. To avoid that,
+give --start-from.`,
+		Example: `  bronzed accept --config bronzed.yaml --source orders gap
+  bronzed accept --config bronzed.yaml --source orders cluster --start-from 2026-03-14T10:00:00Z`,
 		ValidArgs: []string{
 			string(kafka.Gap),
 			string(kafka.Rewind),

@@ -32,14 +32,20 @@ func newAudit() *cobra.Command {
 		Short: "Account for every offset and file of a source",
 		Long: `Account for every offset and file of a source.
 
-It checks that the ledger covers each offset once, that every file is there at
-its size, and that no other is. With --deep it reads every row of every file, with
-a second Parquet library. With --warehouse it counts each file's rows in
-Snowflake. It shows the lag if the broker answers. It only reads, is safe beside
-running daemons, and needs no vault key. The exit status is 1 if it finds a fault.` + severalSourcesHelp,
-		Example: `  bronzed audit --source fan_interactions
-  bronzed audit --source fan_interactions --deep --since 24h
-  bronzed audit --source '*'
+The ledger is the source's history: it says which offsets went into which files.
+The audit checks that:
+
+  - the ledger covers each offset once;
+  - every file in the ledger exists, and has the right size;
+  - the store has no other files of the source.
+
+--deep also reads every row, with a second Parquet library. --warehouse also counts
+each file's rows in Snowflake. If the broker answers, the report shows the lag.
+
+The audit only reads, so you can run it while the daemons run. It needs no vault
+key. The exit status is 1 if it finds a fault.` + severalSourcesHelp,
+		Example: `  bronzed audit --config bronzed.yaml
+  bronzed audit --config bronzed.yaml --source orders --deep --since 24h
   bronzed audit --config bronzed.yaml --warehouse --json`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -18,13 +18,14 @@ func newCompact() *cobra.Command {
 		Short: "Merge small files into files of full size",
 		Long: `Merge small files into files of full size.
 
-It merges the files below batch.min_size, in each lane, in the vault and in
-quarantine. Every row keeps every value, and Snowflake's tables are not touched.
-If the source is loaded into Snowflake, merged files go to compacted/, where no
-pipe sees them. It is safe beside running daemons and repairs, and can be killed
-and run again. To have the daemon do it, set compaction.every.`,
-		Example: `  bronzed compact --source title_metadata --dry-run
-  bronzed compact --config bronzed.yaml`,
+It merges the files below batch.min_size, including those of the vault and of
+quarantine. No value changes, and Snowflake's tables are not touched. If the source
+is loaded into Snowflake, merged files go to compacted/, where no pipe sees them.
+
+You can run it while daemons and repairs run. If it is interrupted, run it again.
+To have the daemon compact by itself, set compaction.every.`,
+		Example: `  bronzed compact --config bronzed.yaml --source orders --dry-run
+  bronzed compact --config bronzed.yaml --source orders`,
 		Args: cli.Args(),
 	}
 	run := func(cmd *cobra.Command, _ []string) error {
@@ -49,10 +50,7 @@ and run again. To have the daemon do it, set compaction.every.`,
 func describeCompaction(r *repair, done rewrite.Compacted) string {
 	merged := fmt.Sprintf(
 		"%s %s (%s)",
-		r.verb(
-			"Merged",
-			"merge",
-		),
+		r.verb("Merged", "merge"),
 		words.Plural(done.FilesMerged, "small file", "small files"),
 		words.Bytes(done.BytesMerged),
 	)

@@ -22,8 +22,12 @@ func newContract() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "contract",
 		Short: "Infer a contract, or check a change to one",
-		Example: `  bronzed contract infer --name clicks clicks.jsonl
-  bronzed contract check box_office contracts/box_office.yaml`,
+		Long: `Infer a contract, or check a change to one.
+
+A contract is a YAML file that describes a topic: its format, its columns, and
+which of them are personal.`,
+		Example: `  bronzed contract infer --name orders orders.jsonl
+  bronzed contract check contracts/orders.yaml next/orders.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -38,15 +42,19 @@ func newContractCheck() *cobra.Command {
 		Short: "Say whether a change to a contract is compatible",
 		Long: `Say whether a change to a contract is compatible.
 
-OLD and NEW are each a built-in source's name, or else a file. A change is breaking
-if a record that landed may now be quarantined, if readers would find a value changed
-or gone, or if a personal value would be in the clear. It needs no settings. The
-exit status is 1 if any change is breaking, and 2 if a contract cannot be read.
+OLD and NEW are contract files, or names of built-in sources. A change is breaking if:
 
-It also warns of each field of NEW whose name looks personal, and that is neither
-marked nor exempt. To get only the warnings, give the same contract twice.`,
-		Example: `  bronzed contract check box_office contracts/box_office.yaml
-  bronzed contract check <(git show origin/main:parcels.yaml) parcels.yaml --json`,
+  - a record that landed before could now be quarantined;
+  - readers would find a value changed or gone; or
+  - a personal value would be stored in the clear.
+
+It also warns of each field in NEW whose name looks personal, unless the field is
+marked or exempt. To get only the warnings, give the same contract twice.
+
+It needs no settings. The exit status is 1 if any change is breaking, and 2 if a
+contract cannot be read.`,
+		Example: `  bronzed contract check contracts/orders.yaml next/orders.yaml
+  bronzed contract check <(git show origin/main:contracts/orders.yaml) contracts/orders.yaml --json`,
 		Args: cli.Args("OLD", "NEW"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			builtIn, err := wire.DefaultPack().Catalog("")
@@ -92,21 +100,14 @@ func readContract(name string, builtIn schemas.Catalog) (*schemas.Contract, erro
 }
 
 func printChanges(output cli.Output, changes []contract.Change, warnings []contract.Warning) error {
-	rows := [][]string{{"VERDICT", "KEY", "FIELD", "CHANGE", "REASON"}}
 	breaking := 0
 	for _, c := range changes {
-		verdict := "compatible"
 		if c.Breaking {
-			verdict = "breaking"
 			breaking++
 		}
-		rows = append(rows, []string{verdict, c.Key, cmp.Or(c.Field, "-"), c.Change, c.Reason})
 	}
 
-	text := words.Table(rows)
-	if len(changes) == 0 {
-		text = "No change that has an effect.\n"
-	}
+	text := describeChanges(changes)
 	for _, w := range warnings {
 		text += fmt.Sprintf("Warning: field %s: %s.\n", w.Field, w.Reason)
 	}
@@ -119,4 +120,31 @@ func printChanges(output cli.Output, changes []contract.Change, warnings []contr
 		return fmt.Errorf("%s, of %d", words.Plural(breaking, "breaking change", "breaking changes"), len(changes))
 	}
 	return nil
+}
+
+// describeChanges returns a table, with each change's reason below its row.
+func describeChanges(changes []contract.Change) string {
+	if len(changes) == 0 {
+		return "No change that has an effect.\n"
+	}
+
+	rows := [][]string{{"VERDICT", "KEY", "FIELD", "CHANGE"}}
+	for _, c := range changes {
+		verdict := "compatible"
+		if c.Breaking {
+			verdict = "breaking"
+		}
+		rows = append(rows, []string{verdict, c.Key, cmp.Or(c.Field, "-"), c.Change})
+	}
+
+	const reasonWidth = 96
+	lines := strings.SplitAfter(words.Table(rows), "\n")
+	text := lines[0]
+	for i, c := range changes {
+		text += lines[i+1]
+		for _, line := range words.Wrap(words.Printable(c.Reason), reasonWidth) {
+			text += "  " + line + "\n"
+		}
+	}
+	return text
 }

@@ -20,14 +20,15 @@ func newContractInfer() *cobra.Command {
 		Short: "Print a contract for a sample of messages",
 		Long: `Print a contract for a sample of messages.
 
-FILE holds JSON, one message a line, or CSV, and may be gzipped. "-" reads standard
-input. The contract lands the whole sample, and marks what looks personal. Read it
-before you use it: what was unsure is in its comments, and on standard error.
+FILE is CSV, or JSON with one message on each line. It may be gzipped. "-" reads
+standard input. The contract accepts the whole sample, and marks the fields that
+look personal. Read it before you use it. Uncertain guesses are listed in its
+comments, and on standard error.
 
-With --topic in place of FILE, it samples every partition, in no group, and takes
-the types from the registry's schemas if the messages have some.`,
-		Example: `  bronzed contract infer --name clicks clicks.jsonl > contracts/clicks.yaml
-  bronzed contract infer --name sales sales.csv.gz
+With --topic in place of FILE, it samples every partition. It joins no consumer
+group. If the messages have schemas in a registry, the types come from those.`,
+		Example: `  bronzed contract infer --name orders orders.jsonl > contracts/orders.yaml
+  bronzed contract infer --name orders orders.csv.gz
   bronzed contract infer --name orders --topic shop.public.orders --kafka.brokers localhost:9092`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if opts.Name == "" {

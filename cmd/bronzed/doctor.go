@@ -19,15 +19,17 @@ func newDoctor() *cobra.Command {
 	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "doctor --source NAME",
-		Short: "Check all that the daemon depends on, and say how to mend it",
-		Long: `Check all that the daemon depends on, and say how to mend it.
+		Short: "Check everything that the daemon depends on, and say how to fix it",
+		Long: `Check everything that the daemon depends on, and say how to fix it.
 
 Give it the daemon's settings. It checks the broker, the topic, both stores, the
-ledger, the vault key and the spool; any Schema Registry; and with a loader the
-log-in, the grants, each pipe and each table's columns. It lands and loads
-nothing. The exit status is 1 if a check fails.` + severalSourcesHelp,
+ledger, the vault key and any Schema Registry. It checks the spool, the local folder
+in which files are written before they are uploaded. If loader.kind is set, it also
+checks the Snowflake login, the grants, the pipes and the tables' columns.
+
+It lands and loads nothing. The exit status is 1 if a check fails.` + severalSourcesHelp,
 		Example: `  bronzed doctor --config bronzed.yaml
-  bronzed doctor --source box_office --kafka.brokers localhost:9092 --json`,
+  bronzed doctor --config bronzed.yaml --source orders --json`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			sources, err := cli.LoadNamed(cmd)

@@ -42,20 +42,25 @@ func newDrift() *cobra.Command {
 	var output cli.Output
 	cmd := &cobra.Command{
 		Use:   "drift --source NAME",
-		Short: "Report where a source's data has left its contract, or its own past",
-		Long: `Report where a source's data has left its contract, or its own past.
+		Short: "Report how a source's data differs from its contract, or from earlier data",
+		Long: `Report how a source's data differs from its contract, or from earlier data.
 
-It finds undeclared fields, fields of the wrong type, fields gone missing, unknown
-values, and known values whose share has shifted sharply. Each comes with its first
-sighting, the tables that it reaches, and the change to the contract that would
-accept it. It reads the ledger, and some stored rows of each new field or value.
+Such a difference is called drift. The report lists:
 
-With --write it adds the undeclared fields to the contract's file, where that is
-compatible. The exit status is 1 if there is drift that it has not accepted.` + severalSourcesHelp,
-		Example: `  bronzed drift --source fan_interactions
-  bronzed drift --source box_office --since 30d --min-share 0.01 --json
-  bronzed drift --source clicks --schemas.dir contracts --write
-  bronzed drift --config bronzed.yaml --source '*' --write`,
+  - fields that the contract does not declare;
+  - fields that have the wrong type, or have gone missing;
+  - values that the contract does not list;
+  - listed values whose share of the rows has changed sharply.
+
+Each finding says when it was first seen, which tables it affects, and what edit to
+the contract would accept it. The command reads the ledger, and a few stored rows
+for each new field or value.
+
+--write adds the undeclared fields to the contract's file, if that is a compatible
+change. The exit status is 1 if any drift remains.` + severalSourcesHelp,
+		Example: `  bronzed drift --config bronzed.yaml
+  bronzed drift --config bronzed.yaml --source orders --since 30d --min-share 0.01 --json
+  bronzed drift --config bronzed.yaml --source orders --write`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			c.since, err = ledger.ParseSince(since, time.Now())
@@ -84,7 +89,7 @@ compatible. The exit status is 1 if there is drift that it has not accepted.` + 
 	cmd.Flags().StringVar(&since, "since", "8d",
 		"start at this `point`: an entry's number, a time, or a duration such as 36h or 30d")
 	cmd.Flags().Float64Var(&c.minShare, "min-share", 0,
-		"pass over what touches less than this `share` of the rows, from 0 to 1")
+		"skip findings that affect less than this `share` of the rows, from 0 to 1")
 	cmd.Flags().BoolVar(&c.write, "write", false, "add the undeclared fields to the contract's file")
 	output.AddFlag(cmd)
 	config.AddFlags(cmd.Flags(), "source", "store", "vault.url", "schemas", "spool")
@@ -148,7 +153,7 @@ func (c driftCall) report(ctx context.Context, source examinee, file *drift.Cont
 	if err != nil {
 		return nil, err
 	}
-	report, err := survey.Report(c.minShare, downstreamOf(project), c.settings)
+	report, err := survey.Report(c.minShare, downstreamOf(project, setup.Loads()), c.settings)
 	if err != nil || file == nil {
 		return report, err
 	}
@@ -184,9 +189,10 @@ func readValues(ctx context.Context, setup *wire.Setup, survey *drift.Survey) er
 }
 
 // downstreamOf answers a report's questions about the tables that a source feeds.
-func downstreamOf(project models.Project) drift.Warehouse {
+func downstreamOf(project models.Project, isLoaded bool) drift.Warehouse {
 	pack := project.Pack
 	return drift.Warehouse{
+		IsLoaded: isLoaded,
 		Reaches: func(c *schemas.Contract, field string) []string {
 			with := project
 			with.Catalog = project.Catalog.With(c.Name, c)

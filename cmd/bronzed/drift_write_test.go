@@ -105,7 +105,13 @@ func TestDriftPassesItsSettingsToTheCommandsThatItAdvises(t *testing.T) {
 	quoted := ` --config 'it'\''s.yaml'` + dir + "`"
 	want := []string{"`bronzed warehouse apply" + quoted, "`bronzed replay --reroute --source notes" + quoted}
 
+	if said := l.try("drift", "").expect(t, 1, "replay --reroute").stdout; strings.Contains(said, "warehouse apply") {
+		t.Errorf("with no loader, it advises on Snowflake:\n%s", said)
+	}
+
+	t.Setenv("BRONZED_LOADER_KIND", "snowpipe")
 	l.try("drift --since 2d --config it's.yaml"+dir, "").expect(t, 1, want...)
 	l.do("drift --write --config it's.yaml"+dir, want...)
+	t.Setenv("BRONZED_LOADER_KIND", "none")
 	l.do("replay --reroute --config it's.yaml" + dir)
 }

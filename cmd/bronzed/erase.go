@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,12 +15,22 @@ import (
 	"bronzed/internal/wire"
 )
 
+// These limits apply only to some deployments.
+const (
+	snowflakeHistory = "In Snowflake: Time Travel and Fail-safe of bronze and silver, " +
+		"clones, and the query history, which has the ids."
+	snowflakeStreams = "In Snowflake: deleted rows in a stream, until its task runs or it goes stale, " +
+		"and query results, for a day."
+	neo4jGraph = "A graph in Neo4j, and its scripts: after --events, export and load it again."
+)
+
+// beyondReach is what no erasure can remove.
 var beyondReach = []string{
 	"Kafka's own log, until retention or compaction takes the records, and topics that were replayed to.",
 	"Backups and replicas of the stores, soft-deleted objects, and old versions of expired or abandoned files.",
-	"In Snowflake: Time Travel and Fail-safe of bronze and silver, clones, and the query history, which has the ids.",
-	"In Snowflake: deleted rows in a stream, until its task runs or it goes stale, and query results, for a day.",
-	"A graph in Neo4j, and its scripts: after --events, export and load it again.",
+	snowflakeHistory,
+	snowflakeStreams,
+	neo4jGraph,
 	"Their names in what other people wrote.",
 	"Personal values that detection did not find, in fields that are not marked: those stay in bronze.",
 	"Tokens and the ledger's hashes: with the vault's key, or its salt, a guess such as a phone number can be tested.",
@@ -40,16 +51,22 @@ func newErase() *cobra.Command {
 		Short: "Remove people's personal data, so that no replay brings it back",
 		Long: `Remove people's personal data, so that no replay brings it back.
 
-A person is their id, and the e-mail addresses and phone numbers in their own
-rows, so their events as a guest count too. It removes their rows from the vault,
-from quarantine and from Snowflake's secure tables. From other people's rows it
-takes only those addresses and numbers. Their earlier records that have yet to
-land are covered as well. Bronze keeps its tokens, unless --events is given.
+Name a person by --subject or --email. The subject is their id, in the field that
+the contract names as pii.subject. erase also follows the e-mail addresses and phone
+numbers in their own rows, so it finds what they did as a guest.
 
-Give --source '*' to erase in every source. It prints a record to keep on file,
-and exits with 1 if anything is left that another run could remove. It is safe
-beside running daemons, and can be killed and run again.`,
-		Example: `  bronzed erase --source fan_interactions --subject fan_050ca3e686f99e --dry-run
+It deletes their rows from the vault, which holds the original personal values. It
+also deletes them from quarantine, and from Snowflake's secure tables. Other people's
+rows lose only those addresses and numbers. The erasure also covers the person's
+earlier records that have not landed yet.
+
+Their rows in bronze, which have tokens in place of the values, stay unless you give
+--events. To erase in every source, give --source '*'.
+
+It prints a record for you to keep. The exit status is 1 if anything is left that
+another run could remove.
+You can run it while the daemons run. If it is interrupted, run it again.`,
+		Example: `  bronzed erase --config bronzed.yaml --source orders --subject c-100 --dry-run
   bronzed erase --config bronzed.yaml --source '*' --people requests.txt --events --yes`,
 		Args: cli.Args(),
 	}
@@ -61,7 +78,7 @@ beside running daemons, and can be killed and run again.`,
 	cmd.Flags().BoolVar(&c.wholeMessages, "allow-whole-messages", false,
 		"delete a quarantined message that names them even if it has other rows too")
 	cmd.Flags().BoolVar(&c.readAll, "read-all", false,
-		"read every row in place of the indexes, and apply all earlier erasures anew")
+		"read every row instead of the indexes, and apply all earlier erasures again")
 	return cmd
 }
 
@@ -109,11 +126,27 @@ func (c *eraseCall) run(cmd *cobra.Command, _ []string) error {
 
 	printed := erasureRecord{Record: record, DryRun: c.repair.dryRun, BeyondReach: beyondReach}
 	printed.BeyondReach = append(printed.BeyondReach, sources.describeLeftOut()...)
-	text := c.describe(printed, first.Loads())
+	usesSnowflake := first.Loads() || first.Settings.Snowflake.Account != ""
+	hasGraph := pack != nil && pack.HasGraph()
+	limits := limitsThatApply(printed.BeyondReach, usesSnowflake, hasGraph)
+	text := c.describe(printed, first.Loads(), sources.noteOfAddressIDs(), limits)
 	return c.repair.report(printed, text, errors.Join(failure, checkNoneAmbiguous(record.Unreached)))
 }
 
-func (c *eraseCall) describe(record erasureRecord, loads bool) string {
+// limitsThatApply shortens the list for a reader. The JSON record has all of it.
+func limitsThatApply(limits []string, usesSnowflake, hasGraph bool) []string {
+	return slices.DeleteFunc(slices.Clone(limits), func(limit string) bool {
+		switch limit {
+		case snowflakeHistory, snowflakeStreams:
+			return !usesSnowflake
+		case neo4jGraph:
+			return !hasGraph
+		}
+		return false
+	})
+}
+
+func (c *eraseCall) describe(record erasureRecord, loads bool, note string, limits []string) string {
 	var text string
 	switch {
 	case record.DryRun:
@@ -123,11 +156,11 @@ func (c *eraseCall) describe(record erasureRecord, loads bool) string {
 		text = fmt.Sprintf("The erasure was NOT complete at %s.\n", record.Time.Format(time.RFC3339))
 	}
 
-	text += describeSources(c.repair.verb("Removed", "remove"), record.Record)
+	text += describeSources(c.repair.verb("Removed", "remove"), record.Record) + note
 	if loads && record.Complete {
 		text += "The rows have left Snowflake's tables.\n"
 	}
-	return text + "Beyond its reach:\n  " + strings.Join(record.BeyondReach, "\n  ") + "\n"
+	return text + "Beyond its reach:\n  " + strings.Join(limits, "\n  ") + "\n"
 }
 
 func describeSources(verb string, record erase.Record) (text string) {
@@ -147,7 +180,7 @@ func describeErasure(verb string, e erase.Erasure) (text string) {
 			"%s in Snowflake's bronze table are theirs.\n", words.Plural(e.InWarehouse, "row", "rows"))
 	}
 
-	text += fmt.Sprintf("%s %s, %s and %s, in %s, of people known by %s and %s.\n",
+	text += fmt.Sprintf("%s %s, %s and %s, in %s.\nSearched for %s and %s.\n",
 		verb,
 		words.Plural(e.Vault, "vault row", "vault rows"),
 		words.Plural(e.Bronze, "bronze row", "bronze rows"),

@@ -129,7 +129,7 @@ func TestAnAddressThatTwoFansHaveNamesNeither(t *testing.T) {
 	l := newCrowd(t)
 	l.try("erase --yes --email family@mail.example", "").expect(t, 1, "Removed 0 vault rows", "2 other people",
 		"give --subject")
-	l.do("erase --yes --people "+l.write("both.txt", "ann\r\n\r\nbob@mail.example\r\n"), "known by 2 ids")
+	l.do("erase --yes --people "+l.write("both.txt", "ann\r\n\r\nbob@mail.example\r\n"), "Searched for 2 ids")
 	l.wantRows(offsetsIn("vault", l.rows()), "8")
 }
 
@@ -191,7 +191,7 @@ func TestErasureSaysWhatItCannotSee(t *testing.T) {
 	l := newLake(t, "fan_interactions")
 	l.do("import " + l.write("a.jsonl", fanEvents(`{"id":"ann","user":{"email":"ann@mail.example"}}`,
 		`{"id":"bob","user":{"email":"bob@mail.example"}}`)))
-	l.do("erase --dry-run --email ann@mail.example", "1 vault row", "known by 1 id")
+	l.do("erase --dry-run --email ann@mail.example", "1 vault row", "Searched for 1 id")
 
 	l.contract("{name: fan_interactions, format: json, table: FAN_INTERACTIONS_STREAM, pii: {subject: [fan]}, " +
 		"fields: [{name: fan, type: string, aliases: [id]}, " +

@@ -17,15 +17,17 @@ func newExpire() *cobra.Command {
 	var date string
 	cmd := &cobra.Command{
 		Use:   "expire --source NAME --before DATE",
-		Short: "Delete old files, and leave the warehouse its rows",
-		Long: `Delete old files, and leave the warehouse its rows.
+		Short: "Delete old files, but keep their rows in Snowflake",
+		Long: `Delete old files, but keep their rows in Snowflake.
 
-It deletes the bronze, vault and quarantine files of each batch that was first
-ingested before the date, in UTC. The ledger records that, so audit can tell
-expired from missing. Those rows can never be replayed again. It is safe beside
-running daemons, and can be killed and run again.`,
-		Example: `  bronzed expire --source fan_interactions --before 2025-01-01 --dry-run
-  bronzed expire --config bronzed.yaml --before 2025-01-01 --yes`,
+It deletes the files of each batch that was first ingested before the date, in UTC.
+That includes the batch's vault and quarantine files. Those rows can never be
+replayed again. The ledger records the deletion, so audit does not report the files
+as missing.
+
+You can run it while the daemons run. If it is interrupted, run it again.`,
+		Example: `  bronzed expire --config bronzed.yaml --source orders --before 2025-01-01 --dry-run
+  bronzed expire --config bronzed.yaml --source orders --before 2025-01-01 --yes`,
 		Args: cli.Args(),
 	}
 	run := func(cmd *cobra.Command, _ []string) error {

@@ -21,16 +21,19 @@ func newExport() *cobra.Command {
 	var c exportCall
 	cmd := &cobra.Command{
 		Use:   "export --source NAME --subject ID",
-		Short: "Print all that is stored of a person, for an access request",
-		Long: `Print all that is stored of a person, for an access request.
+		Short: "Print everything that is stored about a person, for an access request",
+		Long: `Print everything that is stored about a person, for an access request.
 
-It finds the rows that erase --events would remove, and prints each as a line of
-JSON, with its originals restored. Read the quarantined ones before you pass them
-on: they may be about other people too. It leaves out those that only mention the
-person and have other people's ids. It changes no row.
+Name the person by --email, or by --subject: their id, in the field that the contract
+names as pii.subject. To search every source, give --source '*'.
 
-Give --source '*' to search every source.`,
-		Example: `  (umask 077; bronzed export --source fan_interactions --email ann@mail.example > ann.jsonl)`,
+It finds the rows that erase --events would remove. It prints each as a line of
+JSON, with the original values in place of the tokens. It changes no row.
+
+Read the quarantined rows before you hand them over, as they may be about other
+people too. Those that only mention the person, and have other people's ids, are
+left out.`,
+		Example: `  (umask 077; bronzed export --config bronzed.yaml --source orders --email ann@mail.example > ann.jsonl)`,
 		Args:    cli.Args(),
 	}
 	c.repair.bind(cmd, c.run)

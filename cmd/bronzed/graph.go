@@ -18,16 +18,19 @@ func newGraph() *cobra.Command {
 		Short: "Export the pack's graph from Snowflake, as Cypher for Neo4j",
 		Long: `Export the pack's graph from Snowflake, as Cypher for Neo4j.
 
-It logs in as admin.user, reads silver, and changes nothing; the analyst's role is
-enough. The script has no personal value. It is safe to load again, and a later
-one updates the graph and deletes what has gone, such as an erased person.
+A pack is a folder with the contracts and the SQL of one business domain.
+This command logs in as admin.user, and reads the pack's cleaned tables (silver).
+The analyst's role is enough. It changes nothing. The script has no personal values.
 
-With --state, the script has only what has changed since the last export with
-that file. Neo4j refuses it if an earlier one was not loaded to its end. Delete
-the file then, and the next export is whole.`,
+You can load a script twice. A later script updates the graph, and deletes what has
+gone, such as an erased person.
+
+With --state, the script has only the changes since the last export with that file.
+Neo4j refuses it if an earlier script was not loaded completely. In that case,
+delete the file, and the next export has the whole graph.`,
 		Example: `  bronzed graph --config bronzed.yaml --admin.role BRONZED_ANALYST > graph.cypher
   cypher-shell --file graph.cypher
-  bronzed graph --state graph.state > changes.cypher`,
+  bronzed graph --config bronzed.yaml --state graph.state > changes.cypher`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, wire.NeedSettings)

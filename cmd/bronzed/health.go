@@ -23,8 +23,11 @@ func newHealth() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "health",
 		Short: "Ask the daemon on this machine whether it is healthy",
-		Long: `Ask the daemon at http.listen for /healthz, or /readyz. This is the health check
-of the image, which has no shell and no curl. The exit status is 1 if the answer is no.`,
+		Long: `Ask the daemon on this machine whether it is healthy.
+
+It requests /healthz from http.listen, or /readyz with --ready. The container image
+uses it as its health check, because the image has no shell and no curl. The exit
+status is 1 if the answer is no.`,
 		Example: `  bronzed health
   bronzed health --ready --http.listen 127.0.0.1:9465`,
 		Args: cli.Args(),

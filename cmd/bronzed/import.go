@@ -18,18 +18,22 @@ func newImport() *cobra.Command {
 	var headers []string
 	cmd := &cobra.Command{
 		Use:   "import --source NAME PATH...",
-		Short: "Land CSV and JSON Lines dumps that were never in Kafka",
-		Long: `Land CSV and JSON Lines dumps that were never in Kafka.
+		Short: "Land CSV and JSON Lines files that were never in Kafka",
+		Long: `Land CSV and JSON Lines files that were never in Kafka.
 
 A PATH is a file or a folder, on disk or in a bucket. Files may be gzipped, and of
-any size. Their rows are tokenised like any others, and have the file's name in
-_topic. The same content lands once, under whatever name, so a killed import can
-simply be run again. Rows that are quarantined are no failure.
+any size. Their personal values become tokens, as those from Kafka do. The column
+_topic has the file's name. A row that does not fit the contract is quarantined, and
+does not fail the import.
 
-Without --as-of, imported rows never overrule a record from Kafka, and a later
-import overrules an earlier one.`,
-		Example: `  bronzed import --source box_office --as-of 2024-01-01 takings-2023.csv.gz
-  bronzed import --config bronzed.yaml 's3://archive/fans/2023?region=eu-west-1'`,
+The same content lands only once, whatever the file is called. If an import is
+interrupted, run it again.
+
+--as-of decides which row is the latest for a key. Without it, every record from
+Kafka counts as newer than an imported row. A later import counts as newer than an
+earlier one.`,
+		Example: `  bronzed import --config bronzed.yaml --source orders --as-of 2024-01-01 orders-2023.jsonl.gz
+  bronzed import --config bronzed.yaml --source orders 's3://archive/orders/2023?region=eu-west-1'`,
 		Args: cli.Args("PATH..."),
 	}
 	run := func(cmd *cobra.Command, paths []string) error {
@@ -59,7 +63,7 @@ import overrules an earlier one.`,
 	r.output.AddLinesFlag(cmd, "file's outcome")
 	cmd.Flags().StringVar(&asOf, "as-of", "", "date or `time` that stands for the Kafka timestamp, and so says which "+
 		"rows are the latest (default: before every record from Kafka)")
-	cmd.Flags().StringVar(&key, "key", "", "Kafka `key` to give the rows, as to choose a producer's dialect")
+	cmd.Flags().StringVar(&key, "key", "", "Kafka `key` to give the rows, for example to choose a producer's dialect")
 	cmd.Flags().StringArrayVar(&headers, "header", nil, "Kafka header to give the rows, as `name=value`; may repeat")
 	return cmd
 }

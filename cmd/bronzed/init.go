@@ -26,14 +26,20 @@ func newInit() *cobra.Command {
 		Short: "Write contracts, settings and a vault key for some topics",
 		Long: `Write contracts, settings and a vault key for some topics.
 
-It samples each topic, in no group, and writes bronzed.yaml, contracts/ and vault.key
-in the working folder. The settings name all of its sources, so one daemon lands them.
+It samples each topic, without joining a consumer group. It writes to the current
+folder:
 
-It overwrites nothing: run again, it takes its settings from bronzed.yaml, and adds
-the topics that have no contract. A * does not match the topics that Kafka, Connect,
-the registry and Debezium keep for themselves. The exit status is 1 if some topic got
-no contract; the others are still written.`,
-		Example: `  bronzed init --topic clicks --kafka.brokers localhost:9092
+  contracts/    A contract for each topic: its columns, and which are personal.
+  bronzed.yaml  The settings. With them, one daemon lands all of these topics.
+  vault.key     The secret from which tokens for personal values are made.
+  .gitignore    Keeps the keys and the data out of Git.
+
+It overwrites nothing. A second run takes its settings from bronzed.yaml, and adds
+the topics that have no contract yet. A * does not match the internal topics of
+Kafka, Connect, the Schema Registry or Debezium.
+
+The exit status is 1 if a topic got no contract. The others are still written.`,
+		Example: `  bronzed init --topic orders --kafka.brokers localhost:9092
   bronzed init --topic 'shop.*' --topic payments --registry.url http://localhost:8081`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

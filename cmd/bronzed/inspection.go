@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"bronzed/cmd/internal/cli"
 	"bronzed/internal/inspect/overview"
+	"bronzed/internal/inspect/starter"
 	"bronzed/internal/sys/progress"
 	"bronzed/internal/wire"
 )
@@ -21,8 +23,8 @@ const sourcesAtOnce = 8
 const severalSourcesHelp = `
 
 --source takes one name, several, or '*' for every contract. With several it prints
-one table, the worst first, and then the details of those in trouble. The exit
-status is then 1 if any has a fault, such as a bad contract.`
+one table, with the worst source first. The details of each problem follow. The
+exit status is then 1 if any source has a fault, such as an invalid contract.`
 
 // inspection is a command that reports on each of the named sources: status, doctor, audit or drift.
 type inspection struct {
@@ -37,17 +39,20 @@ type examinee struct {
 	bar   *progress.Bar
 	// outages is shared with the other sources, and is nil if there are none.
 	outages *overview.Outages
+	// configFlag is for the commands that a report advises. It is empty unless --config was given.
+	configFlag string
 }
 
 // run prints the report of the only source, or the overview of several.
 func (i inspection) run(cmd *cobra.Command, output cli.Output, sources []wire.Named) error {
 	bar := &progress.Bar{To: cmd.ErrOrStderr()}
+	configFlag := givenConfig(cmd)
 	var report cli.Report
 	var err error
 	if len(sources) == 1 {
-		report, err = i.examine(cmd.Context(), examinee{setup: sources[0].Setup, bar: bar})
+		report, err = i.examine(cmd.Context(), examinee{setup: sources[0].Setup, bar: bar, configFlag: configFlag})
 	} else {
-		report, err = i.examineAll(cmd.Context(), sources, bar)
+		report, err = i.examineAll(cmd.Context(), sources, bar, configFlag)
 	}
 	bar.Clear()
 	if err != nil {
@@ -56,7 +61,9 @@ func (i inspection) run(cmd *cobra.Command, output cli.Output, sources []wire.Na
 	return output.PrintReport(report)
 }
 
-func (i inspection) examineAll(ctx context.Context, sources []wire.Named, bar *progress.Bar) (cli.Report, error) {
+func (i inspection) examineAll(
+	ctx context.Context, sources []wire.Named, bar *progress.Bar, configFlag string,
+) (cli.Report, error) {
 	// A wrong store.url is a fault of the settings, and not of each source.
 	if _, err := sources[0].Setup.MainStore(ctx); err != nil {
 		return nil, err
@@ -69,7 +76,7 @@ func (i inspection) examineAll(ctx context.Context, sources []wire.Named, bar *p
 	}
 	outages := new(overview.Outages)
 	for _, source := range sources {
-		e := examinee{setup: source.Setup, bar: &progress.Bar{To: io.Discard}, outages: outages}
+		e := examinee{setup: source.Setup, bar: &progress.Bar{To: io.Discard}, outages: outages, configFlag: configFlag}
 		cfg.Sources = append(cfg.Sources, overview.Source{
 			Name:        source.Name,
 			BadContract: source.Fault,
@@ -77,6 +84,18 @@ func (i inspection) examineAll(ctx context.Context, sources []wire.Named, bar *p
 		})
 	}
 	return overview.Run(ctx, cfg)
+}
+
+// givenConfig returns --config as it was given, written for a shell, or else "".
+func givenConfig(cmd *cobra.Command) string {
+	if !cmd.Flags().Changed("config") {
+		return ""
+	}
+	return starter.Flag("config", cmd.Flag("config").Value.String())
+}
+
+func (e examinee) doctorCommand() string {
+	return strings.TrimSpace("bronzed doctor --source " + e.name() + " " + e.configFlag)
 }
 
 func (e examinee) isAlone() bool { return e.outages == nil }
@@ -98,7 +117,7 @@ func (e examinee) reachStore(ctx context.Context) (isUnused bool, err error) {
 		return err
 	})
 	if err != nil {
-		return false, fmt.Errorf("read the ledger: %w; next: bronzed doctor --source %s", err, e.name())
+		return false, fmt.Errorf("read the ledger: %w; next: %s", err, e.doctorCommand())
 	}
 	return !hasLedger && !e.setup.Settings.NamesInFull(e.name()), nil
 }

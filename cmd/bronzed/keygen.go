@@ -13,10 +13,11 @@ func newKeygen() *cobra.Command {
 	return &cobra.Command{
 		Use:   "keygen",
 		Short: "Print a new vault key",
-		Long: `Print a new vault key: 32 random bytes in hex.
+		Long: `Print a new vault key.
 
-Tokens are made with it, so keep it secret, and keep it: under another key the
-same person gets other tokens.`,
+The key is 32 random bytes, in hex. The tokens that replace personal values are made
+from it. Keep it secret, and keep a copy. With another key, the same person gets
+other tokens.`,
 		Example: `  (umask 077; bronzed keygen > vault.key)
   export BRONZED_VAULT_KEY_FILE=vault.key`,
 		Args: cli.Args(),

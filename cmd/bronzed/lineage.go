@@ -24,21 +24,29 @@ func newLineage() *cobra.Command {
 	var flags lineageFlags
 	cmd := &cobra.Command{
 		Use:   "lineage",
-		Short: "Show what feeds what, from topics to questions, by column",
-		Long: `Show what feeds what, from topics to questions, by column.
+		Short: "Show which columns feed which, from topics to tables and questions",
+		Long: `Show which columns feed which, from topics to tables and questions.
 
-It needs no account and no data: it is derived from the contracts and the SQL.
-A NAME is SOURCE.FIELD, SOURCE.PATH, TABLE.COLUMN, or a whole source, table or
-question. A field that has a path is shown with it.
+The lineage comes from the contracts and from the packs' SQL, so it needs no account
+and no data. A pack is a folder of contracts, SQL models and named queries, which
+are called questions.
 
-Beside each column stands the part that the input plays in it. A value or a token
-is carried on; a condition, filter, join, group or order only steers. Where (rows)
-is listed, the input decides which rows the table has, or their order. The
-part is unknown where a pack's SQL has not been traced.`,
-		Example: `  bronzed lineage
-  bronzed lineage --impact box_office.currency
-  bronzed lineage --upstream agg_fan_lifetime_value.spend_365d_usd --format mermaid
-  bronzed lineage --format cypher > lineage.cypher`,
+--impact and --upstream take SOURCE.FIELD, SOURCE.PATH or TABLE.COLUMN. They also
+take the name of a source, a table or a question. A field that has a path is shown
+with it.
+
+A label beside each column says how it uses the input:
+
+  value, token     The input is carried into the column.
+  condition, filter, join, group, order
+                   The input affects the result, but is not carried into it.
+  unknown          The pack's SQL has not been traced.
+
+(rows) means that the input decides which rows the table has, or their order.`,
+		Example: `  bronzed lineage --config bronzed.yaml
+  bronzed lineage --config bronzed.yaml --impact orders.total_amount
+  bronzed lineage --config bronzed.yaml --upstream orders.customer_email --format mermaid
+  bronzed lineage --config bronzed.yaml --format cypher > lineage.cypher`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, err := cli.Load(cmd, wire.NeedSettings)

@@ -92,6 +92,6 @@ func checkNoneAmbiguous(unreached erase.Unreached) error {
 	if !unreached.IsAmbiguous() {
 		return nil
 	}
-	return errors.New("a name that was asked for does not tell one person; " +
-		"find their id by it, or by its token, in bronze, and give --subject")
+	return errors.New("several people share a value that you gave; " +
+		"look up the person's id in bronze, by that value or its token, and give --subject")
 }

@@ -80,6 +80,22 @@ func (s *peopleSources) describeLeftOut() (lines []string) {
 	return lines
 }
 
+// noteOfAddressIDs explains why one person may count as two ids: the sources search for each other's ids.
+func (s *peopleSources) noteOfAddressIDs() string {
+	if len(s.searched) == 1 {
+		return ""
+	}
+	for _, setup := range s.searched {
+		contract := setup.Contract
+		id := contract.IDField()
+		if id != "" && contract.Fields[contract.FieldIndex(id)].PII == schemas.PIIEmail {
+			return fmt.Sprintf("An e-mail address also counts as an id, because it is the subject of %s.\n",
+				contract.Name)
+		}
+	}
+	return ""
+}
+
 // checkContracts refuses an id that no source can have, or that would name other people in some.
 func (f *peopleFlags) checkContracts(cmd *cobra.Command, setups []*wire.Setup) error {
 	var contracts []*schemas.Contract

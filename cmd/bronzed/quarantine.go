@@ -19,8 +19,12 @@ func newQuarantine() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "quarantine",
 		Short: "Look at the rows that did not land",
-		Example: `  bronzed quarantine list --source box_office
-  bronzed quarantine show --source box_office 0:1234`,
+		Long: `Look at the rows that did not land.
+
+A message that cannot become a row is not dropped. It is kept in quarantine, with
+the reason. After you fix the contract, redrive lands it.`,
+		Example: `  bronzed quarantine list --config bronzed.yaml --source orders
+  bronzed quarantine show --config bronzed.yaml --source orders 0:1234`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -36,7 +40,7 @@ type quarantineCall struct {
 
 func (c *quarantineCall) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.query.Reason, "reason", "", "only rows with this `code`, such as invalid_field")
-	cmd.Flags().StringVar(&c.query.Field, "field", "", "only rows for which the field of this `name` is to blame")
+	cmd.Flags().StringVar(&c.query.Field, "field", "", "only rows that were quarantined for the field of this `name`")
 	config.AddFlags(cmd.Flags(), "source", "store", "vault.url", "schemas", "spool")
 }
 
@@ -59,8 +63,12 @@ func newQuarantineList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list --source NAME",
 		Short: "Count quarantined rows by reason and field, with a few positions of each",
-		Example: `  bronzed quarantine list --source box_office
-  bronzed quarantine list --source fan_interactions --field event_time --json`,
+		Long: `Count quarantined rows by reason and field, with a few positions of each.
+
+A message that cannot become a row is not dropped. It is kept in quarantine, with
+the reason. A position is PARTITION:OFFSET, which quarantine show takes.`,
+		Example: `  bronzed quarantine list --config bronzed.yaml --source orders
+  bronzed quarantine list --config bronzed.yaml --source orders --field placed_at --json`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			reader, err := call.open(cmd)
@@ -90,12 +98,14 @@ func newQuarantineShow() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show --source NAME [PARTITION:OFFSET...]",
 		Short: "Show quarantined rows, the newest batch first",
-		Long: `Show quarantined rows, the newest batch first: why, and what was sent.
+		Long: `Show quarantined rows, the newest batch first.
 
-What is kept in the vault is shown only with --reveal-pii. With --json each row
-is one line, and the bytes that were sent are whole, in base64.`,
-		Example: `  bronzed quarantine show --source box_office --reason ambiguous_field
-  bronzed quarantine show --source fan_interactions 3:1041 --reveal-pii`,
+For each row it prints why it was quarantined, and what was sent. A message that may
+be personal is kept in the vault, and is shown only with --reveal-pii.
+
+With --json, each row is one line. It has all the bytes that were sent, in base64.`,
+		Example: `  bronzed quarantine show --config bronzed.yaml --source orders --reason invalid_field
+  bronzed quarantine show --config bronzed.yaml --source orders 3:1041 --reveal-pii`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, arg := range args {
 				position, err := quarantine.ParsePosition(arg)

@@ -9,18 +9,20 @@ import (
 )
 
 func newRedrive() *cobra.Command {
-	r := repair{whyUnchanged: "had no row that passes now"}
+	r := repair{whyUnchanged: "had no quarantined row that fits the contract"}
 	var chosen choiceFlags
 	cmd := &cobra.Command{
 		Use:   "redrive --source NAME",
-		Short: "Route quarantined rows again, after the contract is fixed",
-		Long: `Route quarantined rows again, after the contract is fixed.
+		Short: "Retry quarantined rows, after you have fixed the contract",
+		Long: `Retry quarantined rows, after you have fixed the contract.
 
-Rows that now pass land once, with the identity that they have had all along. The
-rest stay in quarantine, which is no failure. It is safe beside running daemons,
-and can be killed and run again.`,
-		Example: `  bronzed redrive --source box_office --schemas.dir contracts --dry-run
-  bronzed redrive --config bronzed.yaml --from 2026-03-01`,
+Quarantine holds the messages that could not become rows. Those that now fit the
+contract land once, with their original partition and offset. The rest stay in
+quarantine, and do not fail the command.
+
+You can run it while the daemons run. If it is interrupted, run it again.`,
+		Example: `  bronzed redrive --config bronzed.yaml --source orders --dry-run
+  bronzed redrive --config bronzed.yaml --source orders --from 2026-03-01`,
 		Args: cli.Args(),
 	}
 	run := func(cmd *cobra.Command, _ []string) error {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"bronzed/cmd/internal/cli"
@@ -28,7 +27,7 @@ type repair struct {
 	dryRun   bool
 	yes      bool
 
-	// whyUnchanged says in the report why a batch was left as it was. The default is "needed nothing".
+	// whyUnchanged says in the report why a batch was left as it was. The default is "needed no change".
 	whyUnchanged string
 }
 
@@ -51,7 +50,7 @@ func (r *repair) bind(cmd *cobra.Command, run func(*cobra.Command, []string) err
 	config.AddFlags(cmd.Flags(), append(sections, "source", "store", "vault", "schemas", "spool", "iceberg", "log")...)
 }
 
-func (r *repair) addYes() { r.cmd.Flags().BoolVar(&r.yes, "yes", false, "do not ask first") }
+func (r *repair) addYes() { r.cmd.Flags().BoolVar(&r.yes, "yes", false, "do not ask for confirmation") }
 
 // open is for a command that changes files or tables.
 func (r *repair) open(need wire.Need, access wire.Access) (rewrite.Config, error) {
@@ -123,16 +122,20 @@ func (r *repair) reportChanges(did, would string, c rewrite.Changes, failure err
 	}
 
 	text := fmt.Sprintf("%s %s", r.verb(did, would), words.Plural(c.Batches, "batch", "batches"))
+	if c.Batches == 0 {
+		text = "Nothing to do"
+	}
 	if c.Unchanged > 0 {
-		text += fmt.Sprintf("; %s %s", humanize.Comma(int64(c.Unchanged)), cmp.Or(r.whyUnchanged, "needed nothing"))
+		text += fmt.Sprintf("; %s %s",
+			words.Plural(c.Unchanged, "batch", "batches"), cmp.Or(r.whyUnchanged, "needed no change"))
 	}
 	text += ".\n"
 	if c.FilesRetired > 0 {
-		text += fmt.Sprintf("Old: %s, with rows: %s\n",
+		text += fmt.Sprintf("%s %s, with rows: %s\n", r.verb("Removed", "remove"),
 			words.Plural(c.FilesRetired, "file", "files"), words.Counts(c.Retired))
 	}
 	if c.FilesAdded > 0 {
-		text += fmt.Sprintf("New: %s, with rows: %s\n",
+		text += fmt.Sprintf("%s %s, with rows: %s\n", r.verb("Wrote", "write"),
 			words.Plural(c.FilesAdded, "file", "files"), words.Counts(c.Added))
 	}
 	if c.Undecided > 0 {

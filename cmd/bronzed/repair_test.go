@@ -46,12 +46,12 @@ func TestRedriveLandsWhatNowPassesUnderItsOwnIdentity(t *testing.T) {
 		l.write("b.csv",
 			"kino;title_id;local_gross;currency;show_date\nK1;t;1;EUR;30.04.2026\nK2;t;1;EUR;01.05.2026\n"))
 	before := l.rows()
-	l.do("redrive", "of 0 batches; 2 had no row that passes now")
+	l.do("redrive", "Nothing to do; 2 batches had no quarantined row that fits the contract")
 
 	l.contract(fmt.Sprintf(looseTakings, "") + "dialect: {encoding: windows-1252}")
 	l.do("redrive --dry-run", "Would land quarantined rows of 2 batches")
 	l.wantRows(l.rows(), before...)
-	for _, outcome := range []string{"of 2 batches", "of 0 batches"} {
+	for _, outcome := range []string{"of 2 batches", "Nothing to do"} {
 		l.do("redrive", outcome)
 		l.wantRows(l.rows("theater_id", "show_date", "_reason"),
 			"main 0.0 K1 2026-04-30", "main 0.0 T1 2026-04-03", "main 0.1 K2 2026-05-01", "main 0.1 T2 2026-04-05",
@@ -67,7 +67,7 @@ func TestReroutingADumpKeepsHowItWasRead(t *testing.T) {
 	before := l.rows()
 	l.do("replay --reroute", "Re-routed 1 batch")
 	l.wantRows(l.rows(), before...)
-	l.do("replay --reroute", "Re-routed 0 batches; 1 needed nothing")
+	l.do("replay --reroute", "Nothing to do; 1 batch needed no change")
 
 	// Nothing shows how to read the new column's 1.000, so that row goes to quarantine, and comes back.
 	l.contract(fmt.Sprintf(looseTakings, ", required: true"))
@@ -94,7 +94,7 @@ func TestRerouteChangesLanesPurgesAFieldAndRotatesTheKey(t *testing.T) {
 		`{"parcel":"p1","service":"same_day","weight":2,"recipient":"Ann Secret"}`+"\n"+`{"recipient":"Bob Secret"`))
 
 	l.contract(parcels)
-	l.do("replay --reroute", "New: 3 files, with rows: 1 express, 1 quarantine, 1 vault")
+	l.do("replay --reroute", "Wrote 3 files, with rows: 1 express, 1 quarantine, 1 vault")
 	tokens := l.rows("recipient")[0]
 	for _, file := range l.harness.Lake().Files() {
 		if file.IsQuarantine() && !file.InVault {
@@ -119,7 +119,7 @@ func TestRerouteChangesLanesPurgesAFieldAndRotatesTheKey(t *testing.T) {
 func TestExpireAsksFirstAndLeavesTheAuditWhole(t *testing.T) {
 	l := newLake(t, "box_office")
 	l.do("import " + l.write("a.csv", takings))
-	l.do("expire --before 2000-01-01", "Expired 0 batches")
+	l.do("expire --before 2000-01-01", "Nothing to do")
 	l.do("expire --before 2999-01-01 --dry-run", "Would expire 1 batch")
 	for _, answer := range []string{"", "no\n"} {
 		l.try("expire --before 2999-01-01", answer).expect(t, 1, "This deletes 2 files", "nothing was changed")
@@ -146,7 +146,7 @@ func TestAMistypedChoiceIsNoAllClear(t *testing.T) {
 	l.try("redrive --batch 99", "").expect(t, 1, "--batch 99 names no batch")
 	l.try("quarantine list --reason missing-field", "").expect(t, 2, "not one of")
 	l.do("quarantine list --field nope", "No quarantined row matches")
-	l.do("redrive --batch 99-", "of 0 batches")
+	l.do("redrive --batch 99-", "Nothing to do")
 }
 
 func TestAWrongRepairExitsWith2(t *testing.T) {

@@ -32,22 +32,27 @@ func newReplay() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay --source NAME",
 		Short: "Backfill from the stored files: into the warehouse, a topic, or new files",
-		Long: `Backfill from the stored files.
+		Long: `Backfill from the stored files: into the warehouse, a topic, or new files.
 
-By default it loads into Snowflake just the files whose rows a table lacks, or has
-other than once, whatever the pipe remembers. A second run changes nothing.
+By default it compares Snowflake's tables with the stored files. It loads each file
+whose rows are missing or duplicated there, whatever the pipe's load history says.
+A second run changes nothing. These flags choose another job:
 
-  --failed    Gives files whose load failed new names, and loads those.
-  --reroute   Restores records from bronze and the vault, and routes them under
-              today's contract and key. The old files go, and so do their rows.
-  --to-topic  Produces the records again, to the same partitions, each in its
-              order. The same command goes on where a killed run was, and sends
-              nothing once it has finished.
+  --failed    Gives new names to the files whose load failed, and loads them.
+  --reroute   Makes the stored rows again from their original messages, with the
+              current contract and vault key. The new files and rows replace the
+              old ones.
+  --to-topic  Produces the records to a topic, with the same partitions and order.
+              The same command resumes an interrupted run. Once it has finished,
+              it sends nothing more.
 
-It is safe beside running daemons, and can be killed and run again.`,
-		Example: `  bronzed replay --config bronzed.yaml --dry-run
-  bronzed replay --config bronzed.yaml --reroute --from 2026-03-01 --to 2026-03-14
-  bronzed replay --source fan_interactions --to-topic fans-again --lane verified --rate 5000`,
+A lane is a kind of row that has files of its own: main, vault, quarantine, or one
+that the contract defines.
+
+You can run it while the daemons run. If it is interrupted, run it again.`,
+		Example: `  bronzed replay --config bronzed.yaml --source orders --dry-run
+  bronzed replay --config bronzed.yaml --source orders --reroute --from 2026-03-01 --to 2026-03-14
+  bronzed replay --config bronzed.yaml --source orders --to-topic orders-again --rate 5000`,
 		Args: cli.Args(),
 	}
 	c.repair.bind(cmd, c.run,
@@ -59,19 +64,19 @@ It is safe beside running daemons, and can be killed and run again.`,
 	flags.StringSliceVar(&c.choice.lanes, "lane", nil,
 		"only these `lanes`; --reroute takes whole batches that have one")
 	flags.BoolVar(&c.failed, "failed", false, "reload the files whose load failed, under new names")
-	flags.BoolVar(&c.reroute, "reroute", false, "route the records again, under today's contract and key")
-	flags.BoolVar(&c.force, "force", false, "re-route also the batches that have had this contract and key")
+	flags.BoolVar(&c.reroute, "reroute", false, "route the records again, with the current contract and key")
+	flags.BoolVar(&c.force, "force", false, "also re-route the batches that already have this contract and key")
 	flags.BoolVar(&c.route.AllowUnmarked, "allow-unmarked", false,
 		"let a re-route move values from the vault into the main store")
 	flags.BoolVar(&c.route.AllowErasing, "allow-erasing", false,
 		"let a re-route drop rows that an earlier erasure covers under this contract")
 	flags.BoolVar(&c.undateImports, "undate-imports", false,
-		"re-route only imports, as if they had been given no --as-of, so that they overrule no record from Kafka")
+		"re-route only imports, as if they had been given no --as-of, so that records from Kafka count as newer")
 	flags.StringVar(&c.topic.Topic, "to-topic", "", "produce the records to this `topic`, which must exist")
-	flags.BoolVar(&c.topic.RestorePII, "restore-pii", false, "produce the originals, and not tokens")
+	flags.BoolVar(&c.topic.RestorePII, "restore-pii", false, "produce the original personal values in place of tokens")
 	flags.Float64Var(&c.topic.Rate, "rate", 0, "most `records` a second to produce (default: no limit)")
 	flags.StringVar(&c.topic.Again, "again", "",
-		"produce the records although an earlier replay has; the same `name` goes on with this one")
+		"produce the records even if an earlier replay did; give the same `name` to resume")
 	return cmd
 }
 
@@ -163,7 +168,7 @@ func (c *replayCall) describeRefilled(r backfill.Refilled) string {
 		words.Plural(r.Rows, "row", "rows"),
 		words.Plural(r.Present, "file", "files"))
 	if r.Waiting > 0 {
-		text += fmt.Sprintf("Left to the pipe, for lack of a receipt: %s.\n", words.Plural(r.Waiting, "file", "files"))
+		text += fmt.Sprintf("Skipped, as the pipe may still load them: %s.\n", words.Plural(r.Waiting, "file", "files"))
 	}
 	if r.Removed > 0 {
 		text += fmt.Sprintf("%s the rows of %s.\n",

@@ -29,18 +29,23 @@ func newRoute() *cobra.Command {
 		Short: "Print the rows that a file would give, without a broker or a store",
 		Long: `Print the rows that a file would give, without a broker or a store.
 
-For a JSON source, FILE holds one message a line, or is one JSON document. For a
-CSV source, it is one message. "-" reads standard input. Without vault.key the
-tokens are made with a throwaway key. Each bronze or quarantine row is printed
-as one JSON object; the exit status is 1 if any is quarantined. A bronze row has
-its key and headers as they would be stored. A quarantine row names its store,
-which is main or vault.
+Use it to try a contract. To route a message is to parse it, type its fields, and
+replace its personal values with tokens. "-" reads standard input. What FILE holds
+depends on the contract's format:
 
-For a registry source, FILE is one message in the wire format, or else JSON.`,
-		Example: `  bronzed route --source box_office takings.csv
-  bronzed route --source box_office --header distributor=nordlicht takings.csv
-  echo '{"event_time":"2026-03-14T10:00:00Z","email":"ann@mail.example"}' |
-    bronzed route --source fan_interactions -`,
+  json      One message on each line, or one JSON document.
+  csv       One message.
+  registry  One message in the Schema Registry's wire format, or else JSON.
+
+Each row is printed as one JSON object, with its key and headers as they would be
+stored. A quarantined row names its store instead, which is main or vault. Without
+vault.key, the tokens are made with a throwaway key.
+
+The exit status is 1 if any row would be quarantined.`,
+		Example: `  bronzed route --config bronzed.yaml --source orders orders.jsonl
+  bronzed route --config bronzed.yaml --source orders --header region=eu orders.jsonl
+  echo '{"order_id":"o-1","customer":{"email":"ann@mail.example"}}' |
+    bronzed route --config bronzed.yaml --source orders -`,
 		Args: cli.Args("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			setup, err := cli.Load(cmd, wire.NeedSource)

@@ -21,18 +21,21 @@ func newRun() *cobra.Command {
 	var untilCaughtUp bool
 	cmd := &cobra.Command{
 		Use:   "run --source NAME",
-		Short: "Land some sources' topics until stopped",
-		Long: `Land some sources' topics until stopped.
+		Short: "Land topics as Parquet files until stopped",
+		Long: `Land topics as Parquet files until stopped.
 
---source takes one name, several, or '*' for every contract. It may be left out
-while there is only one. With several, a source that fails is tried again while the
-others go on. New and changed contracts are taken up without a restart.
+This is the daemon. A source is a topic together with its contract. --source takes
+one name, several, or '*' for every contract. You can leave it out if the settings
+name the sources, or if there is only one.
 
-On SIGTERM or Ctrl-C it seals and ships what it has read, then exits. A second
-signal ends it at once; that loses nothing either. To scale out, start more
-processes with the same settings.`,
-		Example: `  bronzed run --source box_office --vault.key_file vault.key --kafka.brokers localhost:9092
-  BRONZED_VAULT_KEY_FILE=vault.key bronzed run --source fan_interactions --until-caught-up
+With several sources, one that fails is retried while the others keep running. New
+and changed contracts are picked up without a restart.
+
+On SIGTERM or Ctrl-C it lands what it has read, and then exits. A second signal ends
+it at once, and loses no data either. To scale out, start more processes with the
+same settings.`,
+		Example: `  bronzed run --config bronzed.yaml
+  bronzed run --config bronzed.yaml --source orders --until-caught-up
   bronzed run --config bronzed.yaml --source '*'`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -26,13 +26,14 @@ func newStatus() *cobra.Command {
 		Short: "Show a source's lag, its last batch, what is stuck and what to run next",
 		Long: `Show a source's lag, its last batch, what is stuck and what to run next.
 
-Give it the daemon's settings. It asks only the store and the broker, so it works
-while no daemon does. It changes nothing, and needs neither the vault nor its key.
-It shows what a running daemon has to report, such as a full spool.
-The exit status is 1 if something waits for a person.` + severalSourcesHelp,
+Give it the daemon's settings. It reads only the store and the broker, so it works
+when no daemon is running. It also shows the problems that running daemons report,
+such as a full disk.
+
+It changes nothing, and needs neither the vault nor its key. The exit status is 1 if
+something needs your attention.` + severalSourcesHelp,
 		Example: `  bronzed status --config bronzed.yaml
-  bronzed status --source box_office --json
-  bronzed status --source '*'`,
+  bronzed status --config bronzed.yaml --source orders --json`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			sources, err := cli.LoadNamed(cmd)
@@ -58,13 +59,14 @@ func examineStatus(ctx context.Context, source examinee) (overview.Report, error
 	if _, err := source.reachStore(ctx); err != nil {
 		return nil, err
 	}
+	cfg.ConfigFlag = source.configFlag
 	cfg.BrokerFault = source.reachBroker(ctx)
 
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	report, err := status.Run(ctx, cfg)
 	if err != nil {
-		return nil, fmt.Errorf("%w; next: bronzed doctor --source %s", err, source.name())
+		return nil, fmt.Errorf("%w; next: %s", err, source.doctorCommand())
 	}
 	return report, nil
 }
@@ -84,7 +86,7 @@ func addRefusals(ctx context.Context, sources []wire.Named) {
 		troubles, _ := trouble.Read(ctx, main, source.Name) // without them, the fault says a little less
 		if slices.ContainsFunc(troubles, func(t trouble.Trouble) bool { return t.Kind == trouble.RefusedContract }) {
 			sources[i].Fault = fmt.Errorf("%w\nA running daemon goes on with the old contract. "+
-				"Mend the file before you restart it", source.Fault)
+				"Fix the file before you restart it", source.Fault)
 		}
 	}
 }

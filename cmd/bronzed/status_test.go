@@ -8,8 +8,10 @@ import (
 )
 
 func TestStatusNeedsNoKeyAndExitsWith1WhileSomethingWaits(t *testing.T) {
-	newLakeWithTopic(t, "parcels", `{"parcel":"p1","recipient":"Ann Example"}`, `{"recipient":"Bob Example"}`)
+	l := newLakeWithTopic(t, "parcels", `{"parcel":"p1","recipient":"Ann Example"}`, `{"recipient":"Bob Example"}`)
 	call(t, "", "status").expect(t, 1, "2 offsets", "Next: bronzed run --source parcels")
+	settings := l.write("mine.yaml", "{}")
+	call(t, "", "status", "--config", settings).expect(t, 1, "Next: bronzed run --source parcels --config "+settings)
 	call(t, "", "run", "--until-caught-up").expect(t, 0)
 
 	t.Setenv("BRONZED_VAULT_KEY", "")

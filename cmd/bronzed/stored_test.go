@@ -27,7 +27,7 @@ func openSample(t *testing.T, source string) lake {
 
 func TestStoredFanEventsComeBackAsSentAndTheErasedStayAway(t *testing.T) {
 	l := openSample(t, "fan_interactions")
-	l.try("drift --since 1", "").expect(t, 1, "undeclared field coupon", "rows     2,")
+	l.try("drift --since 1", "").expect(t, 1, "undeclared field coupon", "rows     2 (")
 	l.do("export --email bob@mail.example", `"coupon":"y"`)
 
 	sent, err := os.ReadFile("data/fan_interactions.jsonl")

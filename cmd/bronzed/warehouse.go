@@ -19,7 +19,12 @@ func newWarehouse() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "warehouse",
 		Short: "Set Snowflake up, and see how it is doing",
-		Example: `  bronzed warehouse plan > plan.sql
+		Long: `Set Snowflake up, and see how it is doing.
+
+Each source gets a bronze table, with its messages as they arrived. A pack, which is
+a folder of contracts and SQL, can add cleaned tables (silver) and reporting tables
+(gold). An environment is one set of these databases and roles, such as dev.`,
+		Example: `  bronzed warehouse plan --config bronzed.yaml > plan.sql
   bronzed warehouse apply --config bronzed.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -54,17 +59,19 @@ func newWarehousePlan() *cobra.Command {
 	var forAdmin bool
 	cmd := &cobra.Command{
 		Use:   "plan",
-		Short: "Print the SQL that sets an environment up",
-		Long: `Print the SQL that sets an environment up, for an administrator to review and run.
+		Short: "Print the SQL that sets Snowflake up",
+		Long: `Print the SQL that sets Snowflake up.
 
-It needs no account. It opens with an estimate of the credits used in a month.
-The SQL is derived from the contracts, and is safe to run twice. Stages are
-internal, unless the stores are buckets. It leaves existing objects as they are:
-for new columns and changed models, use apply.
+The SQL is for an administrator to review and run. It comes from the contracts, so
+this command needs no account. It starts with an estimate of the credits used in a
+month. Stages are internal, unless the stores are buckets.
 
-With snowflake.provision set to objects, it leaves out the few statements that need
-rights on the account. --for-admin prints those, for an administrator to run once.`,
-		Example: `  bronzed warehouse plan > plan.sql
+The SQL is safe to run twice. It does not change existing objects. For new columns
+and changed models, use apply.
+
+If snowflake.provision is objects, the plan leaves out the few statements that need
+account-level privileges. --for-admin prints those, for an administrator to run once.`,
+		Example: `  bronzed warehouse plan --config bronzed.yaml > plan.sql
   bronzed warehouse plan --config bronzed.yaml --snowflake.environment dev
   bronzed warehouse plan --config bronzed.yaml --for-admin`,
 		Args: cli.Args(),
@@ -95,15 +102,19 @@ func newWarehouseApply() *cobra.Command {
 	var applier provision.Applier
 	cmd := &cobra.Command{
 		Use:   "apply",
-		Short: "Set an environment up, or bring it up to the contracts",
-		Long: `Set an environment up, or bring it up to the contracts.
+		Short: "Set Snowflake up, or update it to match the contracts",
+		Long: `Set Snowflake up, or update it to match the contracts.
 
 It logs in as admin.user, and runs only the statements that the account needs.
-It is safe to repeat, to interrupt, and beside running daemons. A pipe that must
-load a new column is drained, paused for three minutes, and made anew; no file is
-lost or loaded twice. Changed views and dynamic tables are replaced, and keep their
-grants. Changed tasks are altered, and their tables are filled again after a stale
-stream. Unless --rebuild asks for it, no row is removed that cannot be made again.`,
+
+  - A pipe that must load a new column is drained, paused for three minutes, and
+    recreated. No file is lost or loaded twice.
+  - Changed views and dynamic tables are replaced. They keep their grants.
+  - Changed tasks are altered. If a stream has gone stale, their tables are refilled.
+
+It removes no row that cannot be rebuilt, unless you give --rebuild.
+
+You can run it while the daemons run. If it is interrupted, run it again.`,
 		Example: `  bronzed warehouse apply --config bronzed.yaml --admin.user me --admin.private_key_file me.p8
   bronzed warehouse apply --config bronzed.yaml --dry-run`,
 		Args: cli.Args(),
@@ -131,7 +142,7 @@ stream. Unless --rebuild asks for it, no row is removed that cannot be made agai
 	}
 	cmd.Flags().BoolVar(&applier.DryRun, "dry-run", false, "print the SQL that this account needs, and run none")
 	cmd.Flags().BoolVar(&applier.RenewPipes, "renew-pipes", false,
-		"make a pipe anew whose AUTO_INGEST or notifications differ from the settings")
+		"recreate a pipe whose AUTO_INGEST or notifications differ from the settings")
 	cmd.Flags().StringSliceVar(&applier.Rebuild, "rebuild", nil,
 		"empty the tables of these root `tasks`, whatever they hold, and fill them from what bronze has now")
 	flags.add(cmd, "loader.kind", "loader.poll", "admin")
@@ -146,11 +157,13 @@ func newWarehouseStatus() *cobra.Command {
 		Short: "Show pipes, streams, tasks, dynamic tables, rates and quality in one table",
 		Long: `Show pipes, streams, tasks, dynamic tables, rates and quality in one table.
 
-It logs in as admin.user, and changes nothing. The tasks' log, the rates and the
-quality checks wake the virtual warehouse. The exit status is 1 unless all is ok,
-or noted: a count of bad figures ever sent, which no correction lowers.`,
+It logs in as admin.user, and changes nothing. Reading the tasks' log, the exchange
+rates and the quality checks resumes the virtual warehouse.
+
+The exit status is 1 unless every state is ok or noted. "noted" is for a count of all
+the bad figures that were ever sent, which a correction cannot lower.`,
 		Example: `  bronzed warehouse status --config bronzed.yaml
-  bronzed warehouse status --config bronzed.yaml --only silver --json`,
+  bronzed warehouse status --config bronzed.yaml --only orders --json`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, plan, err := flags.load(cmd)
@@ -194,11 +207,13 @@ func newWarehouseDiff() *cobra.Command {
 		Short: "Compare the live tables' columns with the contracts and the models",
 		Long: `Compare the live tables' columns with the contracts and the models.
 
-It names missing tables, and columns that are missing there, undocumented here, or
-of another type. It logs in as admin.user, reads no row and changes nothing. The
-exit status is 1 if anything differs.`,
+It lists missing tables and missing columns. It also lists columns that have another
+type, or that only Snowflake has.
+
+It logs in as admin.user. It reads no rows, and changes nothing. The exit status is 1
+if anything differs.`,
 		Example: `  bronzed warehouse diff --config bronzed.yaml
-  bronzed warehouse diff --config bronzed.yaml --only box_office --json`,
+  bronzed warehouse diff --config bronzed.yaml --only orders --json`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setup, plan, err := flags.load(cmd)

@@ -25,16 +25,18 @@ func newWarehouseDBT() *cobra.Command {
 		Short: "Write silver and gold as a dbt project",
 		Long: `Write silver and gold as a dbt project.
 
-Its local target builds everything in DuckDB, from the stores' folders. Its dev
-and prod targets build in Snowflake, where dbt then owns the seeds, the dynamic
-tables and the views, and bronzed keeps the tasks and their tables: set
-snowflake.models to dbt for plan and apply. The project's README lists each object.
-Every source and its current view are in it too, and are all of it if packs is
-none.
+Silver and gold are the cleaned tables and the reporting tables that a pack's SQL
+builds. The project also has every source and its current view. If packs is none,
+it has only those. Its README lists each object.
 
-If DIR has one of the files with other content, nothing is written. A seed,
-such as that of your rates, is always kept.`,
-		Example: "  bronzed warehouse dbt analytics && cd analytics && dbt build",
+The target local builds everything in DuckDB, from the stores' folders. The targets
+dev and prod build in Snowflake. There, dbt owns the seeds, the dynamic tables and
+the views. bronzed keeps the tasks and their tables. Set snowflake.models to dbt, so
+that plan and apply leave dbt's objects alone.
+
+If a file in DIR differs from what would be written, nothing is written. An existing
+seed, such as your exchange rates, is always kept.`,
+		Example: `  bronzed warehouse dbt analytics --config bronzed.yaml && cd analytics && dbt build`,
 		Args:    cli.Args("DIR"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			setup, err := cli.Load(cmd, wire.NeedContracts)

@@ -40,14 +40,17 @@ func newWarehouseRates() *cobra.Command {
 		Short: "Load exchange rates, from a CSV file or the ECB's history",
 		Long: `Load exchange rates, from a CSV file or the ECB's history.
 
-FILE has the columns currency_code, valid_from and usd_rate, which is dollars for
-one unit. Or it is the European Central Bank's eurofxref-hist.csv, zipped or not.
+This is for a pack that has a table of rates, as the film studio's does.
+
+FILE has the columns currency_code, valid_from and usd_rate. usd_rate is the dollars
+for one unit. FILE can also be the European Central Bank's eurofxref-hist.csv,
+zipped or not.
 
 It logs in as admin.user. In one transaction, it adds the file's rates, corrects
-those that differ, and removes any example rates from 1900. Other rates stay, and
-a second run changes nothing. Silver and gold follow at their next refresh.
+those that differ, and removes the example rates dated 1900. Other rates stay. A
+second run changes nothing. The pack's tables use the rates from their next refresh.
 
-Where dbt owns the table, --dbt makes the same changes to the project's seed.`,
+If dbt owns the table, --dbt makes the same changes to the project's seed.`,
 		Example: `  bronzed warehouse rates eurofxref-hist.zip --config bronzed.yaml
   bronzed warehouse rates treasury.csv --config bronzed.yaml --dry-run
   bronzed warehouse rates eurofxref-hist.zip --dbt analytics`,

@@ -71,3 +71,6 @@ func parseGraphHeader(file sqlFile) (GraphPart, error) {
 	}
 	return part, nil
 }
+
+// HasGraph reports whether the pack declares a graph to export.
+func (p *Pack) HasGraph() bool { return len(p.manifest.Graph.Parts) > 0 }

@@ -34,7 +34,8 @@ var (
 
 	unloadedFiles = describe(
 		"bronzed_unloaded_files", "Published files that are not known to be in their table.", "state")
-	oldestUnloaded = describe("bronzed_oldest_unloaded_seconds", "Age of the oldest record in those files, or 0.")
+	oldestUnloaded = describe("bronzed_oldest_unloaded_seconds",
+		"Time since the oldest of those files' batches was opened or rewritten, or 0.")
 
 	icebergBehind = describe("bronzed_iceberg_behind", "1 while the last try to update the Iceberg tables has failed.")
 )

@@ -76,14 +76,14 @@ func TestTheOverviewHasTheWorstFirstAndAsksNoStore(t *testing.T) {
 		}
 
 		page := idle.expect("/", http.StatusOK, "<title>8 sources ·", "5 need attention", "4,328 <small>offsets",
-			"2h 0m <small>c_busy", `<a href="?source=a_idle">`)
+			"2h <small>c_busy", `<a href="?source=a_idle">`)
 		want := []string{
 			"e_stopped Stopped – – – 10s ago no topic",
 			"f_invalid Bad contract – – – – &lt;img src=x id=&#34;injected&#34;&gt;",
 			"h_failed Loads have failed 0 0 – –",
 			"d_refused Contract refused 0 0 – – breaking",
 			"g_new Starting – – – –",
-			"c_busy Landing 25 4,321 2h 0m –",
+			"c_busy Landing 25 4,321 2h –",
 			"a_idle Landing 0 0 – 10s ago",
 			"b_unread Landing 0 7 not read yet –",
 		}
@@ -109,7 +109,7 @@ func TestTheLastLandingIsTheLedgersAndOutlastsADaemon(t *testing.T) {
 		// A daemon that has not read the ledger yet.
 		next := addIdleRig(t, newSharedServer(), "notes")
 		r.source.Attach(next.cfg)
-		r.expect("/", http.StatusOK, ">1m 0s ago<")
+		r.expect("/", http.StatusOK, ">1m ago<")
 
 		// It then reads a batch of another process.
 		next.land()
@@ -130,7 +130,7 @@ func TestEachSourceHasAPageWhetherOrNotItRuns(t *testing.T) {
 	const linkBack = `<a href="./">`
 
 	r.expect("/?source=notes", http.StatusOK, "<title>notes ·", linkBack, "4,321 offsets")
-	r.expect("/?source=invalid", http.StatusOK, linkBack, "Bad contract", "invalid.yaml: &lt;img", "Mend its contract")
+	r.expect("/?source=invalid", http.StatusOK, linkBack, "Bad contract", "invalid.yaml: &lt;img", "Fix its contract")
 
 	r.troubles.Raise(trouble.Stopped, errors.New("run bronzed accept"))
 	page := r.expect("/?source=notes", http.StatusOK, "Stopped", "run bronzed accept", "bronzed doctor --source notes")

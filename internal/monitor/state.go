@@ -55,19 +55,19 @@ func stateOfTrouble(t trouble.Trouble, source string) state {
 	case trouble.BadContract:
 		s.Name = "Bad contract"
 		s.Advice = "This source does not run, and its records wait for as long as Kafka keeps them. " +
-			"Mend its contract in schemas.dir: it then starts with no restart."
+			"Fix its contract in schemas.dir: it then starts with no restart."
 	case trouble.Stopped:
 		s.Name = "Stopped"
 		s.Advice = "Its records wait for as long as Kafka keeps them. It is tried again about twice a minute, and " +
-			"goes on once the cause is mended. To check all that it needs, run: bronzed doctor --source " + source
+			"goes on once the cause is fixed. To check all that it needs, run: bronzed doctor --source " + source
 	case trouble.Spool:
 		s.Name = "Spool is failing"
 		s.Advice = "Each batch is dropped and read again, which loses nothing. " +
-			"Make room on the disk of spool.dir, or mend its permissions."
+			"Make room on the disk of spool.dir, or fix its permissions."
 	case trouble.RefusedContract:
 		s.Tone = warn
 		s.Name = "Contract refused"
-		s.Advice = "The old contract stays in force. Mend the file, or undo the change. " +
+		s.Advice = "The old contract stays in force. Fix the file, or undo the change. " +
 			"A restart takes any valid contract."
 	}
 	return s
@@ -101,7 +101,7 @@ func (m *Monitor) state(reading ingest.Reading, backlog ship.Backlog) state {
 		return state{
 			Tone:   bad,
 			Name:   "Loads have failed",
-			Advice: "The log has Snowflake's reasons. Mend the cause, then run: bronzed replay" + source + " --failed",
+			Advice: "The log has Snowflake's reasons. Fix the cause, then run: bronzed replay" + source + " --failed",
 		}
 	case backlog.Overdue > 0:
 		return state{

@@ -121,7 +121,7 @@ func tryEveryDryRun(t *testing.T, loader string) {
 		"replay":                         "Would load",
 		"replay --reroute --force":       "Would re-route 3 batches",
 		"replay --to-topic " + again:     `Would produce \d\d\d records`,
-		"redrive":                        "Would land",
+		"redrive":                        "Nothing to do; 2 batches",
 		"import b.jsonl":                 "Would land 1",
 		"erase --events --subject " + id: `Would remove [1-9]`,
 		"export --subject " + id:         `Would export [1-9]`,

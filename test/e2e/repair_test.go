@@ -79,7 +79,7 @@ func TestWithKafkaAndTheWarehouseGoneReplayGivesTheSameTables(t *testing.T) {
 	a.Expect("audit --warehouse", 1, "missing_load")
 	for _, step := range [][2]string{
 		{"replay", `Loaded [1-9]\d* files`}, {"replay", "Loaded 0 files"}, {"replay --reroute", "Re-routed [1-9]"},
-		{"replay --failed", "of 0 batches"},
+		{"replay --failed", "Nothing to do"},
 	} {
 		a.Expect(step[0], 0, step[1])
 		a.Expect("audit --deep --warehouse", 0)

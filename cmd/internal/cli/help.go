@@ -157,10 +157,12 @@ func newSettingsTopic() *cobra.Command {
 	return &cobra.Command{
 		Use:   "settings",
 		Short: "Every setting, and its default",
-		Long: `A setting comes from its flag, else the environment, else the file given with
---config: --batch.max_age is BRONZED_BATCH_MAX_AGE. A secret has no flag, but its
-_file has. A command that reads any setting accepts them all, but --source only
-where it applies.
+		Long: `A setting can be a flag, an environment variable, or a key in the --config file.
+For example, --batch.max_age is also BRONZED_BATCH_MAX_AGE. A flag wins over the
+environment, and the environment wins over the file.
+
+A secret has no flag. Its _file form has one, as in --vault.key_file. A command that
+reads any setting accepts them all. --source is accepted only where it applies.
 
 ` + words.Table(rows),
 	}

@@ -201,7 +201,7 @@ func (a *auditor) checkRetired(ctx context.Context, seen *inspection) error {
 					entry.Number,
 					cause,
 				),
-				Remedy: "Run the command again that made the entry, or delete the file. " +
+				Remedy: "Rerun the command that made the entry, or delete the file. " +
 					"It may hold what was to be erased.",
 			})
 		}

@@ -23,7 +23,7 @@ const (
 
 const (
 	checkCatalog = "Run `bronzed doctor` with the same settings."
-	runFollower  = "Run `bronzed run` with this iceberg.catalog. If it runs, its log says what holds the table up."
+	runFollower  = "Run `bronzed run` with this iceberg.catalog. If it runs, its log says what delays the table."
 )
 
 // checkIceberg compares each table with the ledger as it was at the table's own entry.

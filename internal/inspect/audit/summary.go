@@ -32,7 +32,7 @@ func (r *Report) Summary() overview.Summary {
 	brief.FindingsOmitted = faults - int64(len(brief.Findings))
 	detail := brief.faults()
 	if brief.FindingsOmitted > 0 {
-		detail += fmt.Sprintf("\n  Next: bronzed audit --source %s", r.Source)
+		detail += fmt.Sprintf("\n  To see them all, run this again with --source %s.", r.Source)
 	}
 	s.State = "failed"
 	s.Details = []string{detail}

@@ -17,7 +17,7 @@ func (d *doctor) icebergChecks() []check {
 
 // checkIceberg only reads, so it cannot show that the catalog will take a commit.
 func (d *doctor) checkIceberg(ctx context.Context) Result {
-	const fix = "Do as that says, or correct the iceberg settings and the catalog's permissions; see docs/reference/iceberg.md."
+	const fix = "Follow that advice, or correct the iceberg settings and the catalog's permissions; see docs/reference/iceberg.md."
 	if !d.storeWorks {
 		return skipped("it needs the store")
 	}
@@ -34,7 +34,7 @@ func (d *doctor) checkIceberg(ctx context.Context) Result {
 		}
 		if state.Lag() > iceberg.LongLag {
 			result.Verdict = Warning
-			result.Fix = "Run the daemon with these settings. If it runs, its log says what holds the table up."
+			result.Fix = "Run the daemon with these settings. If it runs, its log says what delays the table."
 		}
 		lines = append(lines, state.String())
 		lines = append(lines, state.Notes...)

@@ -195,7 +195,7 @@ func (d *doctor) checkWarehouse(ctx context.Context) Result {
 	if _, err := landing.CountRows(ctx, d.session, d.neededLandings(), "no such file"); err != nil {
 		return failed(
 			err,
-			"After a restart the loader counts rows, on snowflake.warehouse. See that it can resume. "+applyFix,
+			"After a restart the loader counts rows, on snowflake.warehouse. Check that it can resume. "+applyFix,
 		)
 	}
 	return ok("%s can count each table's rows", d.cfg.Login.Warehouse)

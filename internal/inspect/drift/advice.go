@@ -95,6 +95,7 @@ func ifRenamed(c *schemas.Contract, field *schemas.Field) string {
 type commands struct {
 	source   string
 	settings []string // as flags, ready for a shell
+	isLoaded bool     // into Snowflake
 }
 
 func (c commands) line(command string, flags ...string) string {
@@ -108,6 +109,9 @@ func (c commands) reroute(flags ...string) string {
 
 // backfill is reroute for a contract with a new column.
 func (c commands) backfill(flags ...string) string {
+	if !c.isLoaded {
+		return c.reroute(flags...)
+	}
 	return "run " + c.line("warehouse apply") + ", " + c.reroute(flags...)
 }
 
@@ -180,7 +184,7 @@ func adviseANewField(c *schemas.Contract, field *schemas.Field, newType string, 
 	isIdentity := slices.Contains(c.Key, field.Name) || slices.Contains(c.Privacy.Subject, field.Name)
 	if isIdentity || slices.ContainsFunc(c.Rules, choosesLane) {
 		return Advice{
-			How: "mend the producer: a column keeps its type, and the key, a subject or a lane needs this one",
+			How: "fix the producer: a column keeps its type, and the key, a subject or a lane needs this one",
 		}
 	}
 
@@ -202,7 +206,7 @@ func adviseANewField(c *schemas.Contract, field *schemas.Field, newType string, 
 	}
 
 	return Advice{
-		How: "mend the producer. Or, as a column keeps its type, move its readers to a new one: " +
+		How: "fix the producer. Or, as a column keeps its type, move its readers to a new one: " +
 			"replace the field " + field.Name + " with",
 		YAML:     yaml + "}",
 		Backfill: run.backfill(),

@@ -31,7 +31,9 @@ type Report struct {
 
 // Warehouse is what a report asks about the tables downstream.
 type Warehouse struct {
-	Reaches func(c *schemas.Contract, field string) []string
+	// IsLoaded is true if a loader fills tables in Snowflake, which must then get each new column.
+	IsLoaded bool
+	Reaches  func(c *schemas.Contract, field string) []string
 	// Builds reports whether silver and gold can be built on a contract.
 	Builds func(*schemas.Contract) bool
 }
@@ -45,7 +47,7 @@ func (s *Survey) Report(minShare float64, w Warehouse, settings []string) (*Repo
 	}
 
 	r := &Report{Source: s.contract.Name, Batches: s.batches, Rows: s.total.Rows, Findings: []Finding{}}
-	r.commands = commands{source: s.contract.Name, settings: settings}
+	r.commands = commands{source: s.contract.Name, settings: settings, isLoaded: w.IsLoaded}
 	for _, f := range s.Findings() {
 		change := f.Share
 		if f.Before != nil {
@@ -144,7 +146,7 @@ func (f Finding) paragraph() string {
 
 	text.WriteString(f.Headline() + "\n")
 	if f.Before == nil {
-		line("rows", "%s, %s of those since", humanize.Comma(f.Rows), words.Percent(f.Share))
+		line("rows", "%s (%s of the rows since it was first seen)", humanize.Comma(f.Rows), words.Percent(f.Share))
 	} else {
 		line("rows", "%s, or %s; before, %s", humanize.Comma(f.Rows), words.Percent(f.Share), words.Percent(*f.Before))
 	}
@@ -178,7 +180,7 @@ func (f Finding) paragraph() string {
 		advice("or", f.Accept.Expose)
 	}
 	if f.Accept.Breaks {
-		line("but", "silver and gold need %s as it is declared: short of an alias, mend the producer", f.Field)
+		line("but", "silver and gold need %s as it is declared: unless an alias will do, fix the producer", f.Field)
 	}
 	return text.String()
 }

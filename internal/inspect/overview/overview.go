@@ -130,7 +130,7 @@ func examine(ctx context.Context, source Source) Result {
 		result := failure(source.Name, source.BadContract)
 		result.State = "bad_contract"
 		result.grade = badContract
-		result.summary.Details[0] += "\n  Next: mend the contract. A running daemon takes it up by itself."
+		result.summary.Details[0] += "\n  Next: fix the contract. A running daemon picks it up by itself."
 		return result
 	}
 

@@ -62,7 +62,7 @@ e, f:
 
 g:
   g.yaml: bad
-    Next: mend the contract. A running daemon takes it up by itself.
+    Next: fix the contract. A running daemon picks it up by itself.
 `)
 	must.Equal(t, "the error", all.Err().Error(), "4 of 7 sources need attention: g, e, f, d")
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	ignoreFile   = ".gitignore"
-	ignoredByGit = "/" + KeyFile + "\n/data/\n"
+	ignoredByGit = "/" + KeyFile + "\n*.p8\n/data/\n" // a .p8 is a private key for Snowflake
 
 	publicMode = 0o644
 	secretMode = 0o600

@@ -89,7 +89,7 @@ func (cfg *Config) advise(report *Report) {
 	report.Next = []string{cfg.Settings.runCommand()}
 
 	if slices.Contains(report.Files, KeyFile) {
-		report.AddNote("Keep a copy of %s somewhere safe: under another key, the same person gets other tokens.",
+		report.AddNote("Keep a copy of %s somewhere safe: with another key, the same person gets other tokens.",
 			KeyFile)
 	}
 	ignored, _ := os.ReadFile(ignoreFile) // one that cannot be read hides nothing

@@ -129,7 +129,7 @@ func (cfg *Config) noteBadContracts(report *Report) {
 		isSaid := func(t *Topic) bool { return strings.HasSuffix(t.Reason, fault) }
 		if !slices.ContainsFunc(report.Topics, isSaid) && !slices.Contains(faults, fault) {
 			faults = append(faults, fault)
-			report.AddNote("A bad contract is left as it is, and lands nothing until it is mended: %s.",
+			report.AddNote("A bad contract is left as it is, and lands nothing until it is fixed: %s.",
 				words.Printable(fault))
 		}
 	}
@@ -139,6 +139,6 @@ func (cfg *Config) noteBadContracts(report *Report) {
 func (cfg *Config) failForBadContract(topic *Topic, source string) {
 	topic.Status = Failed
 	topic.Source = source
-	topic.Reason = fmt.Sprintf("it has a bad one, as source %s; mend or delete that: %s",
+	topic.Reason = fmt.Sprintf("it has a bad one, as source %s; fix or delete that: %s",
 		source, cfg.Contracts.describeFault(source))
 }

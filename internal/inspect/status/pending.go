@@ -133,7 +133,7 @@ func (e *examiner) reportHoldups(held map[holdup][]time.Time, thereAreMore bool)
 			"unloaded",
 			e.command("doctor"),
 			"Published and not loaded: %s. A daemon must run for loading to go on. "+
-				"If its log says that files have failed, `%s` loads them anew.",
+				"If its log says that files have failed, `%s` loads them again.",
 			count(unloaded),
 			e.command("replay", "--failed"),
 		)

@@ -24,6 +24,8 @@ type Config struct {
 	// BrokerFault, if set, is why the broker is not worth asking.
 	BrokerFault error
 	Iceberg     *iceberg.Config // nil without iceberg.catalog
+	// ConfigFlag, if set, ends each command that the report advises. It is written for a shell.
+	ConfigFlag string
 }
 
 // Report is a source at one moment.
@@ -123,6 +125,9 @@ func (e *examiner) command(name string, args ...string) string {
 	line := "bronzed " + name + " --source " + e.report.Source
 	for _, arg := range args {
 		line += " " + arg
+	}
+	if e.cfg.ConfigFlag != "" {
+		line += " " + e.cfg.ConfigFlag
 	}
 	return line
 }

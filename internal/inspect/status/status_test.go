@@ -151,7 +151,7 @@ func TestLagIsMeasuredAgainstRetention(t *testing.T) {
 	s.land(3)
 	s.expect(
 		"not_running: bronzed run",
-		"4d 0h, of which that record has 2d 23h left",
+		"4d, of which that record has 2d 23h left",
 		"3 records in 1 file of 2.0 kB, sealed by age, loaded",
 	)
 	s.land(2)

@@ -126,7 +126,7 @@ func (t *Topic) partitionTable() string {
 
 	rest := len(t.Partitions) - len(shown)
 	if rest > 0 {
-		rows = append(rows, []string{fmt.Sprintf("and %d more that lag no further", rest)})
+		rows = append(rows, []string{fmt.Sprintf("and %d more with no more lag than these", rest)})
 	}
 
 	for _, partition := range t.Unavailable {

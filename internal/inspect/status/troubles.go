@@ -81,17 +81,17 @@ func (e *examiner) describeTrouble(same []trouble.Trouble) Problem {
 	switch t.Kind {
 	case trouble.Spool:
 		what = "is running, but cannot write to its spool, and keeps trying"
-		remedy = "Nothing is lost. Make room in spool.dir on that host, or mend the folder, and it goes on by itself."
+		remedy = "Nothing is lost. Make room in spool.dir on that host, or fix the folder, and it goes on by itself."
 	case trouble.BadContract:
 		what = "is running, but has no valid contract for this source"
-		remedy = "Mend the contract in that daemon's schemas.dir, and it starts the source by itself."
+		remedy = "Fix the contract in that daemon's schemas.dir, and it starts the source by itself."
 	case trouble.RefusedContract:
 		what = "refuses a change to the contract, and goes on with the old one"
-		remedy = "Undo or mend the change. To take up a breaking change, restart the daemon."
+		remedy = "Undo or fix the change. To apply a breaking change, restart the daemon."
 		next = "bronzed contract check OLD NEW"
 	default:
 		what = "is running, but has stopped this source, and keeps trying it"
-		remedy = "Once that is mended, it goes on by itself."
+		remedy = "Once that is fixed, it goes on by itself."
 		if accept := acceptInCause.FindStringSubmatch(t.Cause); accept != nil {
 			next = e.command("accept", accept[1])
 		}

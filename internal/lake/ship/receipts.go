@@ -29,7 +29,7 @@ func pauseOfWait(began time.Time) time.Duration {
 }
 
 // ErrLoadsFailed means that nothing is left to wait for but files that will not load.
-var ErrLoadsFailed = errors.New("the log has the reasons, and `bronzed replay --failed` loads them anew")
+var ErrLoadsFailed = errors.New("the log has the reasons, and `bronzed replay --failed` loads them again")
 
 // RunLoader loads published batches, writes their receipts, and sweeps up after other processes.
 // It runs beside shipping, so that a warehouse that is down holds nothing up.

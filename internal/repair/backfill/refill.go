@@ -393,5 +393,5 @@ func (m *misfits) err() error {
 		return nil
 	}
 	return fmt.Errorf("files were left out (%d), as a cast could change their values: %w; "+
-		"`bronzed replay --reroute` writes them anew under today's contract, and loads them", m.count, m.first)
+		"`bronzed replay --reroute` rewrites them with the current contract, and loads them", m.count, m.first)
 }

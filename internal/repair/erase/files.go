@@ -220,7 +220,7 @@ func (e *eraser) refuseSharedMessages(count int) error {
 		return nil
 	}
 	return fmt.Errorf("the people are in %s with several rows, so other people's rows would be lost too. "+
-		"Mend the contract or the limit and run `bronzed redrive`, which lands the rows one by one. "+
+		"Fix the contract or the limit and run `bronzed redrive`, which lands the rows one by one. "+
 		"If they are not needed, give --allow-whole-messages",
 		words.Plural(count, "quarantined message", "quarantined messages"))
 }

@@ -134,7 +134,7 @@ func (e *eraser) eraseInModels(ctx context.Context, session *snowflake.Session) 
 		}
 		if err := e.runModelErasure(ctx, session, erasure, hashes); err != nil {
 			return fmt.Errorf("the people may be left in %s and the tables that are made with it: %w. "+
-				"Put that right, and run this again", erasure.Table, snowflake.RedactDataError(err))
+				"Fix that, and run this again", erasure.Table, snowflake.RedactDataError(err))
 		}
 	}
 	return e.refreshDynamicTables(ctx, session, events)
@@ -149,7 +149,7 @@ func (e *eraser) refreshDynamicTables(ctx context.Context, session *snowflake.Se
 		}
 		if err != nil {
 			return fmt.Errorf("the people may be left in %s until it is refreshed: %w. "+
-				"Put that right, and run this again", table, snowflake.RedactDataError(err))
+				"Fix that, and run this again", table, snowflake.RedactDataError(err))
 		}
 	}
 	return nil

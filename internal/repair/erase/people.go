@@ -37,7 +37,7 @@ func CheckID(id string, contracts []*schemas.Contract) error {
 			if _, fits := erasure.NormalSubject(&contract.Fields[contract.FieldIndex(name)], []byte(id)); fits {
 				return nil
 			}
-			err = fmt.Errorf("one of the ids is no whole number, which %s must be", name)
+			err = fmt.Errorf("one of the ids is not a whole number, which %s must be", name)
 		}
 	}
 	return err
@@ -131,7 +131,7 @@ func (k *knowledge) requestSubject(value string) {
 func (k *knowledge) requestEmail(email string) error {
 	address, ok := erasure.NewContact(schemas.PIIEmail, []byte(email), nil)
 	if !ok {
-		return errors.New("one of the addresses is none: it needs an @, with something on each side")
+		return errors.New("one of the addresses is not valid: it needs an @, with something on each side")
 	}
 	r := k.newRequest()
 	r.asked = append(r.asked, address.Names[0])

@@ -126,6 +126,6 @@ func (b *backlog) check() error {
 	}
 	// The cause is not wrapped, as a missing setting would pass for a wrong call that has changed nothing.
 	return fmt.Errorf("could not read %s in the topic, which may show more addresses of theirs: %s. "+
-		"Put that right, and run this again with the same people",
+		"Fix that, and run this again with the same people",
 		words.Plural(b.unread, "waiting record", "waiting records"), b.failure.Error())
 }

@@ -91,7 +91,7 @@ func (e *eraser) eraseInWarehouse(ctx context.Context) error {
 		if e.job.Reader.SawExpired {
 			if err := e.eraseExpiredRows(ctx, session); err != nil {
 				return fmt.Errorf("the people may be left in Snowflake's rows of expired batches: %w. "+
-					"Put that right, and run this again with the same people", snowflake.RedactDataError(err))
+					"Fix that, and run this again with the same people", snowflake.RedactDataError(err))
 			}
 		}
 		return e.eraseInModels(ctx, session)

@@ -101,7 +101,7 @@ func ParseBatchRange(text string) (BatchRange, error) {
 	if batchID.MatchString(text) {
 		return BatchRange{text: text, id: text}, nil
 	}
-	invalid := fmt.Errorf("%q is no _batch_id, entry number, or range of them such as 120-130 or 120-", text)
+	invalid := fmt.Errorf("%q is not a _batch_id, entry number, or range of them such as 120-130 or 120-", text)
 	if !entryRange.MatchString(text) {
 		return BatchRange{}, invalid
 	}

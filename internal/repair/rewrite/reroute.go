@@ -49,7 +49,7 @@ func (a *Attempt) reroute(ctx context.Context, opts RouteOptions) error {
 		if lost > 0 && !opts.AllowErasing {
 			return fmt.Errorf("under this contract, an earlier erasure covers %d more of its rows, "+
 				"which would be lost for good. That happens to rows that fail it and name an erased person. "+
-				"Mend the contract, or give --allow-erasing", lost)
+				"Fix the contract, or give --allow-erasing", lost)
 		}
 
 		change := ledger.Rewrite{Cause: ledger.CauseReroute, RoutingHash: a.job.routingHash()}

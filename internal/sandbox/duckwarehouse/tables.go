@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"bronzed/internal/lake/ledger"
-	"bronzed/internal/models"
 	"bronzed/internal/sandbox/duck"
 	"bronzed/schemas"
 	"bronzed/warehouse"
@@ -21,26 +20,6 @@ type table struct {
 	lane schemas.Lane // any of those lanes: they have the same columns
 	// takes reports whether a file belongs in the table.
 	takes func(ledger.File) bool
-}
-
-// TableNames returns the three-part names of a catalog's tables and views, and of a pack's models.
-func TableNames(catalog schemas.Catalog, pack *models.Pack) []string {
-	env := Local(warehouse.Environment{})
-	var names []string
-	for _, source := range catalog.Names() {
-		for _, t := range tablesOf(env, catalog[source]) {
-			names = append(names, t.name.String())
-		}
-	}
-	project := models.Project{Pack: pack, Environment: env, Catalog: catalog}
-	for _, v := range project.CurrentViews() {
-		names = append(names, v.Name.String())
-	}
-	for _, model := range project.ModelNames() {
-		names = append(names, model.String())
-	}
-	slices.Sort(names)
-	return names
 }
 
 // TableName returns the default three-part name of the table that one of a contract's lanes lands in.

@@ -208,5 +208,5 @@ func (r *run) checkStatus(ctx context.Context, owner *snowflake.Session) {
 			faults = append(faults, fmt.Sprintf("%s %s is %s (%s)", h.Kind, h.Name, h.State, h.Detail))
 		}
 	}
-	r.report.add(assumption, equal("nothing to mend", cmp.Or(listSome(faults), "nothing to mend"), nil))
+	r.report.add(assumption, equal("nothing to fix", cmp.Or(listSome(faults), "nothing to fix"), nil))
 }

@@ -161,10 +161,19 @@ func readOffsetsFile(path string, topic *State) (offsets, error) {
 		return nil, retry.Final(fmt.Errorf(`%s must give each partition's next offset, as in {"0": 120, "1": 98}: %w`,
 			path, err))
 	}
+
+	var missing []string
 	for partition := range int32(len(topic.end)) {
 		if _, ok := chosen[partition]; !ok {
-			return nil, retry.Final(fmt.Errorf("%s has no offset for partition %d", path, partition))
+			missing = append(missing, fmt.Sprint(partition))
 		}
+	}
+	if len(missing) > 0 {
+		noun := "partitions"
+		if len(missing) == 1 {
+			noun = "partition"
+		}
+		return nil, retry.Final(fmt.Errorf("%s has no offset for %s %s", path, noun, strings.Join(missing, ", ")))
 	}
 	return chosen, nil
 }

@@ -54,12 +54,34 @@ func Span(d time.Duration) string {
 	case seconds < 60:
 		return fmt.Sprintf("%ds", seconds)
 	case seconds < 3600:
-		return fmt.Sprintf("%dm %ds", seconds/60, seconds%60)
+		return twoUnits(seconds/60, "m", seconds%60, "s")
 	case seconds < 24*3600:
-		return fmt.Sprintf("%dh %dm", seconds/3600, seconds/60%60)
+		return twoUnits(seconds/3600, "h", seconds/60%60, "m")
 	default:
-		return fmt.Sprintf("%dd %dh", seconds/(24*3600), seconds/3600%24)
+		return twoUnits(seconds/(24*3600), "d", seconds/3600%24, "h")
 	}
+}
+
+// twoUnits leaves out the smaller unit if there is none of it.
+func twoUnits(large int64, largeUnit string, small int64, smallUnit string) string {
+	if small == 0 {
+		return fmt.Sprintf("%d%s", large, largeUnit)
+	}
+	return fmt.Sprintf("%d%s %d%s", large, largeUnit, small, smallUnit)
+}
+
+// Wrap breaks text at spaces, into lines of at most width characters. A longer word gets a line of its own.
+func Wrap(text string, width int) []string {
+	var lines []string
+	for word := range strings.FieldsSeq(text) {
+		last := len(lines) - 1
+		if last >= 0 && utf8.RuneCountInString(lines[last]+" "+word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
 }
 
 // ParseTime reads a date, or a date and a time. Without a zone, it is in UTC.
