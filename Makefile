@@ -39,7 +39,7 @@ release: ## Build an archive for each of $(PLATFORMS) into dist/
 demo: build ## Land invented data from an embedded broker
 	@bin/bronzed-sandbox demo
 
-smoke-snowflake: build ## Load a scratch environment of a real account, and drop it; see docs/reference/smoke-test.md
+smoke-snowflake: build ## Load a scratch environment of a real account, and drop it; see docs/reference/snowflake.md
 	@bin/bronzed-sandbox smoke
 
 lineage: ## Trace the lineage anew, after a change to a pack's SQL
@@ -80,7 +80,7 @@ bench: build ## Measure bronzed beside a reference loop and its peers, on a real
 measure: ## Measure how soon a row can be read, and what a ledger's age costs; see docs/reference/compaction.md
 	scripts/with-servers.sh kafka s3 -- go test -tags $(TAGS),real -count 1 -timeout 1h -v ./test/measure $(MEASURE_FLAGS)
 
-loadtest: ## Put a daemon under load, through compose if Docker runs; see docs/load-test.md
+loadtest: ## Put a daemon under load, through compose if Docker runs; see docs/performance.md
 	scripts/loadtest.sh $(LOAD_FLAGS)
 
 soak: ## Run 20 minutes of steady load, and fail if memory, goroutines or the spool grow

@@ -50,8 +50,10 @@ for platform; do
 	name=bronzed_${version}_${platform/\//_}
 	say "building $name"
 	if [[ $platform == "$host" ]]; then mv "$stage/host" "$stage/$name"; else build "$platform" "$stage/$name"; fi
-	cp -R README.md CONTRIBUTING.md docs "$stage/completions" "$stage/$name"
-	mkdir "$stage/$name/deploy"
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md docs "$stage/completions" "$stage/$name"
+	mkdir -p "$stage/$name/deploy" "$stage/$name/packs/studio"
+	cp -R packs/shop "$stage/$name/packs"
+	cp -R packs/studio/{README.md,docs} "$stage/$name/packs/studio"
 	cp -R deploy/{grafana,kubernetes,prometheus} "$stage/$name/deploy"
 	COPYFILE_DISABLE=1 tar -C "$stage" -czf "dist/$name.tar.gz" "$name" # or macOS adds ._ files
 	archives+=("$name.tar.gz")

@@ -11,7 +11,7 @@ import (
 	"bronzed/schemas"
 )
 
-// CurrentView is the view with a row for each live key of a source. docs/reference/current.md has its rules.
+// CurrentView is the view with a row for each live key of a source. docs/guides/cdc.md has its rules.
 type CurrentView struct {
 	Name     Name
 	Contract *schemas.Contract

@@ -1,4 +1,4 @@
-# docs/guides/operations.md says what to do for each. They need no particular job name.
+# docs/reference/metrics.md says what to do for each. They need no particular job name.
 # Each is about one source. A process with many can raise many at once, so group them by alertname.
 groups:
   - name: bronzed

@@ -1,7 +1,7 @@
 // Package models is the engine for silver and gold. It loads packs from any file system, and renders
 // their SQL for Snowflake and DuckDB. It knows no domain, and runs no statement.
 //
-// docs/guides/packs.md describes a pack's files.
+// docs/reference/packs.md describes a pack's files.
 package models
 
 import (

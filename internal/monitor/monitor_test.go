@@ -96,7 +96,7 @@ func TestAlertsTheDashboardAndTheManualAgreeWithTheMetrics(t *testing.T) {
 	r := newRig(t)
 	r.land("malformed_json")
 	metrics := r.expect("/metrics", http.StatusOK)
-	manual := read(t, "docs/guides/operations.md")
+	manual := read(t, "docs/reference/metrics.md")
 	alerts := read(t, "deploy/prometheus/alerts.yml")
 	for _, name := range regexp.MustCompile(`\b(bronzed|process|go)_\w+`).FindAllString(
 		alerts+read(t, "deploy/grafana/dashboard.json")+manual,
@@ -111,7 +111,7 @@ func TestAlertsTheDashboardAndTheManualAgreeWithTheMetrics(t *testing.T) {
 		-1,
 	) {
 		if !strings.Contains(manual, "`"+named[1]+"`") {
-			t.Errorf("docs/guides/operations.md lacks %s", named[1])
+			t.Errorf("docs/reference/metrics.md lacks %s", named[1])
 		}
 	}
 }

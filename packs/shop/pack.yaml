@@ -1,2 +1,2 @@
-# An example of a pack of your own. docs/guides/packs.md shows how to run it.
+# An example of a pack of your own. docs/guides/packs.md shows how to make one.
 name: shop

@@ -1,4 +1,4 @@
-# The pack of a film studio. docs/guides/packs.md describes each key.
+# The pack of a film studio. docs/reference/packs.md describes each key.
 name: studio
 
 # What the SQL needs of each source's contract, which schemas.dir may replace.

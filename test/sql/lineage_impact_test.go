@@ -20,7 +20,7 @@ var perturbations = []string{
 	"min(?) OVER ()",
 }
 
-// unchanging matches what the SQL does compute from a field, and yet comes out the same. docs/reference/lineage.md lists it.
+// unchanging matches what the SQL does compute from a field, and yet comes out the same.
 var unchanging = regexp.MustCompile(strings.Join([]string{
 	// Each fan has one current version, however many came before; and that is all that the checks ask of fans.
 	`FAN_INTERACTIONS_STREAM\.\w+ .*QUALITY_CHECKS`,

@@ -102,7 +102,7 @@ func (n neo4j) same(what string, got, want []string) {
 // documented returns the first Cypher query of a page of the manual, so that it is the one that is tested.
 func documented(t *testing.T, page string) string {
 	t.Helper()
-	text, err := os.ReadFile("../../docs/" + page)
+	text, err := os.ReadFile("../../" + page)
 	must.Succeed(t, err)
 	_, query, _ := strings.Cut(string(text), "```cypher\n")
 	query, _, _ = strings.Cut(query, ";\n```")

@@ -48,7 +48,8 @@ func lineageInNeo4j(t *testing.T) {
 				want = append(want, n.String())
 			}
 			slices.Sort(want)
-			query := strings.Replace(documented(t, "lineage.md"), "'box_office.currency'", "$field", 1)
+			query := documented(t, "docs/reference/lineage.md")
+			query = strings.Replace(query, "'box_office.currency'", "$field", 1)
 			db.same("the impact of "+field.String(), db.query(query, map[string]any{"field": field.String()}), want)
 		}
 	}
@@ -160,7 +161,7 @@ func affinityIsQuestion6(t *testing.T, db neo4j, w duckwarehouse.Warehouse) {
 		for _, row := range answer.All {
 			want = append(want, row["imdb_id"]+" | "+row["title_name"]+" | "+row["viewers"])
 		}
-		query := strings.Replace(documented(t, "graph.md"), "LIMIT 5", "", 1)
+		query := strings.Replace(documented(t, "packs/studio/docs/graph.md"), "LIMIT 5", "", 1)
 		db.same("also watched with "+title, db.query(query, map[string]any{"title": title}), want)
 	}
 }

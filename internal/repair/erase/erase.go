@@ -1,5 +1,5 @@
 // Package erase finds all that is stored of some people, to remove it (Erase) or to give it out (Export).
-// Both work beside running daemons, and can be killed and run again. docs/guides/erasing-a-person.md has the rules.
+// Both work beside running daemons, and can be killed and run again. docs/reference/erasure.md has the rules.
 //
 //	rows.go                 finds the rows of a batch that have some names, by its files' indexes
 //	people.go, handle.go    learn from those rows what else the people are known by
