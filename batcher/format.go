@@ -24,7 +24,8 @@ type format struct {
 	columnsWithStatistics int64
 
 	// fewRepeats is set for a column once a dictionary has filled with few repeats, as one of ids does.
-	// Segments then try no dictionary for it, until the lane's file is cut. It is only a hint: any segment fits any file.
+	// Segments then try no dictionary for it, until the lane's file is cut.
+	// It is only a hint: any segment fits any file.
 	fewRepeats []atomic.Bool
 
 	// The limits of what a row group adds to the footer, its least and greatest values aside.

@@ -24,7 +24,7 @@ var labelKinds = map[string]func(random *rand.Rand) string{
 	"few":        func(random *rand.Rand) string { return strings.Repeat("L", random.IntN(20)) },
 	"some":       func(random *rand.Rand) string { return fmt.Sprint("L", random.IntN(2000)) },
 	"ids":        func(random *rand.Rand) string { return fmt.Sprintf("L%X", random.Uint32()) },
-	"a page":     func(random *rand.Rand) string { return fmt.Sprintf("L%X", random.Uint32()) + strings.Repeat("Z", 200) },
+	"a page":     func(random *rand.Rand) string { return fmt.Sprintf("L%0200X", random.Uint32()) },
 	"long, same": func(*rand.Rand) string { return strings.Repeat("Z", 200) },
 }
 

@@ -248,7 +248,8 @@ func readSecret(key, path string) (Secret, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		// The error leaves the path out: it may be the secret, set in the wrong place.
-		return nil, fmt.Errorf("read the file that %s names: %w (the path is not shown, in case it is the secret itself)",
+		return nil, fmt.Errorf("read the file that %s names: %w "+
+			"(the path is not shown, in case it is the secret itself)",
 			key, errors.Unwrap(err))
 	}
 	return anySecret(strings.TrimSpace(string(content)))

@@ -21,10 +21,11 @@ func TestANewValueAndANewFieldShowAfterOneBatch(t *testing.T) {
 	l.do("import " + l.write("b.jsonl",
 		`{"event_time":"2026-03-04T10:00:00Z","account_type":"student","promoCode":"X","ann@mail.example":1}`+"\n"+
 			`{"event_time":"2026-03-04T10:00:00Z","account_type":"GUEST"}`))
-	r := l.try("drift", "").expect(t, 1, "account_type has the unknown value STUDENT", "1 (50% of the rows since it was first seen)",
-		"known: [VERIFIED_LINKED, GUEST, STUDENT]",
-		"GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE", "undeclared field promoCode", "- {name: promo_code, type: string}",
-		"names are withheld", "3 findings")
+	r := l.try("drift", "").
+		expect(t, 1, "account_type has the unknown value STUDENT", "1 (50% of the rows since it was first seen)",
+			"known: [VERIFIED_LINKED, GUEST, STUDENT]",
+			"GOLD.MARKETING.AGG_FAN_LIFETIME_VALUE", "undeclared field promoCode", "- {name: promo_code, type: string}",
+			"names are withheld", "3 findings")
 	if strings.Contains(r.stdout, "ann@") || strings.Contains(r.stdout, "mail.example") {
 		t.Error(r.stdout)
 	}

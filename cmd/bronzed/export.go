@@ -33,8 +33,9 @@ JSON, with the original values in place of the tokens. It changes no row.
 Read the quarantined rows before you hand them over, as they may be about other
 people too. Those that only mention the person, and have other people's ids, are
 left out.`,
-		Example: `  (umask 077; bronzed export --config bronzed.yaml --source orders --email ann@mail.example > ann.jsonl)`,
-		Args:    cli.Args(),
+		Example: `  (umask 077; bronzed export --config bronzed.yaml --source orders \
+     --email ann@mail.example > ann.jsonl)`,
+		Args: cli.Args(),
 	}
 	c.repair.bind(cmd, c.run)
 	c.who.add(cmd)

@@ -31,7 +31,8 @@ func (d *doctor) checkBroker(ctx context.Context) Result {
 	if err != nil {
 		return failed(
 			err,
-			"Correct kafka.brokers, kafka.tls or kafka.sasl, or allow network access to the brokers; see docs/reference/kafka.md.",
+			"Correct kafka.brokers, kafka.tls or kafka.sasl, or allow network access to the brokers; "+
+				"see docs/reference/kafka.md.",
 		)
 	}
 	d.brokerAnswers = true
@@ -183,7 +184,8 @@ func (d *doctor) checkRegistry(ctx context.Context) Result {
 	if err != nil {
 		return failed(
 			err,
-			"Correct registry.url, its user or registry.tls, or allow network access to the registry; see docs/reference/registry.md.",
+			"Correct registry.url, its user or registry.tls, or allow network access to the registry; "+
+				"see docs/reference/registry.md.",
 		)
 	}
 	return ok("it answers for schemas by their id")

@@ -17,7 +17,8 @@ func (d *doctor) icebergChecks() []check {
 
 // checkIceberg only reads, so it cannot show that the catalog will take a commit.
 func (d *doctor) checkIceberg(ctx context.Context) Result {
-	const fix = "Follow that advice, or correct the iceberg settings and the catalog's permissions; see docs/reference/iceberg.md."
+	const fix = "Follow that advice, or correct the iceberg settings and the catalog's permissions; " +
+		"see docs/reference/iceberg.md."
 	if !d.storeWorks {
 		return skipped("it needs the store")
 	}

@@ -136,7 +136,8 @@ func (r *Report) String() string {
 	paragraphs = append(paragraphs, strings.Join(append([]string{r.filesText()}, r.Notes...), "\n")+"\n")
 	if len(r.Next) > 0 {
 		paragraphs = append(paragraphs,
-			"Read the contracts, especially which fields are personal, and then run:\n"+indent(strings.Join(r.Next, "\n")+"\n"))
+			"Read the contracts, especially which fields are personal, and then run:\n"+
+				indent(strings.Join(r.Next, "\n")+"\n"))
 	}
 	return strings.Join(paragraphs, "\n")
 }

@@ -22,7 +22,8 @@ func (a *Attempt) checkStillPII(ctx context.Context, opts RouteOptions) error {
 	inVault := a.Batch.Select(func(f ledger.File) bool { return f.InVault })
 	if len(inVault) > 0 && !contract.HasVault() {
 		return errors.New("it has personal data in the vault, and the contract now has `pii: none`, " +
-			"so that would land in the main store. Check schemas.dir. If that is intended, give `pii: none` " +
+			"so that would land in the main store. Check schemas.dir. " +
+			"If that is intended, give `pii: none` " +
 			"only to the fields that need it, and re-route with --allow-unmarked")
 	}
 	if opts.AllowUnmarked {
