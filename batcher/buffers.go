@@ -10,6 +10,7 @@ const largestKeptBuffer = 4 << 20
 func borrow(size int) []byte {
 	if size > largestKeptBuffer {
 		// With some to spare, small rows can follow a huge one without a copy for each.
+		// A page is closed soon after it is this large, so it never grows by many such steps.
 		return make([]byte, size, size+largestKeptBuffer/4)
 	}
 	return pool.Get(size)

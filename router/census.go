@@ -160,6 +160,7 @@ func (r *Router) countUndeclared() {
 			s = r.namedStray(strayKey{schemas.Undeclared, -1, member.Key.Path()}, []byte(member.Key.Stored()))
 			if s.Name != "" && s.SentAs == "" {
 				s.SentAs = r.typeOf(member.Sent)
+				s.Misshapen = member.Key.LeadsOn()
 			}
 			if s.Hash != "" {
 				s.In = member.Key.Parent()

@@ -54,6 +54,9 @@ type Stray struct {
 	In   string     `json:"in,omitempty"`
 	Seen []Sighting `json:"seen,omitempty"`
 
+	// Misshapen is set for a key that paths lead into, and whose value was of a shape that they cannot.
+	Misshapen bool `json:"misshapen,omitempty"`
+
 	// Of the first such row.
 	SentAs    string `json:"sent_as,omitempty"` // a type that would hold it
 	Partition int32  `json:"partition"`

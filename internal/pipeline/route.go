@@ -9,6 +9,7 @@ import (
 	"bronzed/batcher"
 	"bronzed/internal/source/registry"
 	"bronzed/router"
+	"bronzed/schemas"
 )
 
 // How long a stop leaves a registry to answer. What waits for it then is dropped, to be read again.
@@ -95,10 +96,7 @@ func (p *Pipeline) routeChunk(s *step) error {
 		for rows := range t.router.Route(records) {
 			// A chunk's last rows are queued only once the router has let go of its buffers.
 			if encoded.IsFull() {
-				if err := p.queueRows(s, encoded, &w); err != nil {
-					return err
-				}
-				if err := w.start(p.ctx, records); err != nil {
+				if err := p.queueAndResume(s, encoded, &w, records, rows); err != nil {
 					return err
 				}
 				encoded = p.cfg.Batcher.NewEncoded()
@@ -120,6 +118,19 @@ func (p *Pipeline) queueRows(s *step, rows *batcher.Encoded, w *worker) error {
 		w.rest()
 	}
 	return send(p.ctx, s.rows, next)
+}
+
+// queueAndResume is for the middle of a chunk. The rows that the worker has in hand meanwhile count as waiting too.
+func (p *Pipeline) queueAndResume(
+	s *step, full *batcher.Encoded, w *worker, records []router.Record, inHand *schemas.Rows,
+) error {
+	held := int64(inHand.Bytes())
+	p.countWaiting(held)
+	defer p.countWaiting(-held)
+	if err := p.queueRows(s, full, w); err != nil {
+		return err
+	}
+	return w.start(p.ctx, records)
 }
 
 // countWaiting takes a negative number for rows that are gone.

@@ -245,7 +245,9 @@ func isStillDrift(c *schemas.Contract, stray *schemas.Stray) bool {
 	switch {
 	case stray.Kind == schemas.Undeclared:
 		t := c.At(c.PathOf(cmp.Or(stray.Name, schemas.KeyName(stray.In, ""))))
-		return t.IsDrift && !t.Inside.OpensObject() && !t.Inside.OpensList()
+		// Paths that were added later have accepted the key. Those that were there already have missed its value.
+		hasPaths := t.Inside.OpensObject() || t.Inside.OpensList()
+		return t.IsDrift && (!hasPaths || stray.Misshapen)
 	case field < 0:
 		return false
 	case stray.Kind == schemas.UnknownValue:

@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"bronzed/router"
 	"bronzed/schemas"
+	"bronzed/test/harness/must"
 )
 
 var start = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -145,4 +147,29 @@ func TestASurveyOfEndlessNamesStaysSmall(t *testing.T) {
 	if len(s.seen) != schemas.MaxStrayNames+1 || rows != 2000*2001/2 || unnamed.Name != "" || unnamed.First.Entry != 1 {
 		t.Errorf("%d names with %d rows; the last is %+v", len(s.seen), rows, unnamed)
 	}
+}
+
+func TestAnObjectThatBecomesOneValueIsDrift(t *testing.T) {
+	withPath := parse(t, "{name: id, type: string}, {name: city, type: string, path: clinic.city}")
+	surveyOf := func(landedUnder *schemas.Contract, message string) string {
+		r := must.Get(router.New(landedUnder, router.Options{TokenKey: make([]byte, router.KeyBytes)}))
+		s := NewSurvey(withPath, nil)
+		for rows := range r.Route([]router.Record{{Value: []byte(message)}}) {
+			for i := range rows.Census.Strays {
+				rows.Census.Strays[i].Name = "clinic" // as it is read from bronze
+			}
+			s.Add(1, start, &rows.Census)
+		}
+		return headlines(s)
+	}
+
+	const object = `{"id":"1","clinic":{"city":"Leeds"}}`
+	must.Equal(
+		t,
+		"one value",
+		surveyOf(withPath, `{"id":"1","clinic":"South"}`),
+		"undeclared field clinic, from entry 1",
+	)
+	must.Equal(t, "an object", surveyOf(withPath, object), "")
+	must.Equal(t, "an object, before its path was added", surveyOf(parse(t, "{name: id, type: string}"), object), "")
 }

@@ -22,8 +22,7 @@ func (a *Attempt) checkStillPII(ctx context.Context, opts RouteOptions) error {
 	inVault := a.Batch.Select(func(f ledger.File) bool { return f.InVault })
 	if len(inVault) > 0 && !contract.HasVault() {
 		return errors.New("it has personal data in the vault, and the contract now has `pii: none`, " +
-			"so that would land in the main store. Check schemas.dir. " +
-			"If that is intended, give `pii: none` " +
+			"so that would land in the main store. Check schemas.dir. If that is intended, give `pii: none` " +
 			"only to the fields that need it, and re-route with --allow-unmarked")
 	}
 	if opts.AllowUnmarked {
@@ -33,7 +32,8 @@ func (a *Attempt) checkStillPII(ctx context.Context, opts RouteOptions) error {
 	// Under a contract that marks PII, bytes go to the vault's quarantine whatever is found in them.
 	if len(inVault) > 0 && !contract.MarksPII() && !lastRouted(a.Batch).Batch.OnlyFindings {
 		return errors.New("it has personal data in the vault, and the contract marks no field as PII any more, " +
-			"so that could land in the main store. Check schemas.dir. If that is intended, re-route with --allow-unmarked")
+			"so that could land in the main store. Check schemas.dir. " +
+			"If that is intended, re-route with --allow-unmarked")
 	}
 
 	for _, committed := range a.Batch.Select(func(f ledger.File) bool { return f.Lane == schemas.VaultLane }) {
@@ -53,7 +53,8 @@ func (a *Attempt) checkStillPII(ctx context.Context, opts RouteOptions) error {
 			isMarked := field >= 0 && contract.Fields[field].PII != "" || contract.Match(column.Name).PII != ""
 			if !isMarked {
 				return fmt.Errorf("the vault has its %s, which the contract does not mark as PII, so that could land "+
-					"in the main store. Check schemas.dir. If that is intended, re-route with --allow-unmarked",
+					"in the main store. Check schemas.dir. "+
+					"If that is intended, re-route with --allow-unmarked",
 					column.Name)
 			}
 		}
@@ -112,5 +113,6 @@ func (e *exposures) asError() error {
 		places += ", and more"
 	}
 	return fmt.Errorf("under this contract, values would leave the vault and land in the clear: those of %s. "+
-		"The first is at %s. Check schemas.dir. If that is intended, re-route with --allow-unmarked", places, e.first)
+		"The first is at %s. Check schemas.dir. "+
+		"If that is intended, re-route with --allow-unmarked", places, e.first)
 }

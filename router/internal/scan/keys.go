@@ -44,6 +44,9 @@ func (k *Key) Path() string {
 	return schemas.Step{Key: k.name.text, IsElement: k.IsElement(), Index: schemas.EveryElement}.After(parent)
 }
 
+// LeadsOn reports whether a path of the contract leads into the key's value.
+func (k *Key) LeadsOn() bool { return k.opens&(opensObject|opensList) != 0 }
+
 // IsElement reports whether the key stands for elements of a list.
 func (k *Key) IsElement() bool { return k.spelling == "" }
 
