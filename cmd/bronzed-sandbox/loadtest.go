@@ -47,7 +47,7 @@ func newLoadTest() *cobra.Command {
 		Long: `Put daemons under load, measure them, and audit what landed.
 
 Give it the daemons' settings, with a topic whose name starts with "loadtest". It
-fills that topic with the film studio's invented records. It starts the daemons
+fills that topic with the built-in pack's invented records. It starts the daemons
 itself. With --watch, it measures daemons that are already running.
 
 It reports throughput, lag, memory, file sizes, and the time from produce to publish.

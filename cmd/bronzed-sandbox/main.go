@@ -24,7 +24,7 @@ func newRoot(args ...string) *cobra.Command {
 		Long: `Try bronzed on one machine, with invented data.
 
 The sandbox has a Kafka broker, DuckDB and an imitation of Snowflake built in. Its
-invented data is that of a film studio. You can also load messages of your own, and
+invented data is that of the built-in pack. You can also load messages of your own, and
 query whatever bronzed has landed.`,
 		Example: `  bronzed-sandbox demo
 

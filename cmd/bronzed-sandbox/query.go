@@ -35,7 +35,7 @@ func newQuery(args []string) *cobra.Command {
 		Long: `Answer a named question, or list them.
 
 A question is a named query in a pack, a folder of contracts and SQL. The examples
-are from the film studio's pack. Give a question's name or number, and its parameters
+are from the built-in pack. Give a question's name or number, and its parameters
 as flags. With no name, the questions are listed.
 
 The query runs in DuckDB. With --snowflake, its SQL for Snowflake is printed instead.`,

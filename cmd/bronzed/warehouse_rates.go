@@ -40,7 +40,7 @@ func newWarehouseRates() *cobra.Command {
 		Short: "Load exchange rates, from a CSV file or the ECB's history",
 		Long: `Load exchange rates, from a CSV file or the ECB's history.
 
-This is for a pack that has a table of rates, as the film studio's does.
+This is for a pack that has a table of rates, as the built-in pack does.
 
 FILE has the columns currency_code, valid_from and usd_rate. usd_rate is the dollars
 for one unit. FILE can also be the European Central Bank's eurofxref-hist.csv,
