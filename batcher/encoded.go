@@ -8,7 +8,6 @@ type Encoded struct {
 	batcher  *Batcher
 	segments []segment // for each lane
 	census   schemas.Census
-	size     int64 // of the segments
 	scratch  column
 }
 
@@ -31,7 +30,6 @@ func (e *Encoded) Add(rows *schemas.Rows) {
 		block := &rows.Lanes[i]
 		if block.Len > 0 {
 			e.segments[i].add(block, &e.scratch)
-			e.size += int64(block.Size())
 		}
 	}
 }
@@ -47,7 +45,11 @@ func (e *Encoded) Memory() int64 {
 
 // IsFull reports whether another portion of rows might be more than a batch should get at a time.
 func (e *Encoded) IsFull() bool {
-	return e.size > 0 && e.size+int64(e.batcher.PortionBytes()) > e.batcher.encodedBytes()
+	var size int64
+	for i := range e.segments {
+		size += e.segments[i].size
+	}
+	return size > 0 && size+int64(e.batcher.PortionBytes()) > e.batcher.encodedBytes()
 }
 
 // Finish compresses what is ready for that. No rows may be added after it.
@@ -67,12 +69,13 @@ func (e *Encoded) Release() {
 	for i := range e.segments {
 		s := &e.segments[i]
 		s.reset()
-		if kept+s.memory() > largestKeptBuffer {
+		memory := s.memory()
+		if kept+memory > largestKeptBuffer {
 			*s = segment{format: s.format}
+			continue
 		}
-		kept += s.memory()
+		kept += memory
 	}
 	e.census = schemas.Census{}
-	e.size = 0
 	e.batcher.spare.Put(e)
 }
