@@ -6,7 +6,7 @@ SIM_FLAGS ?= -schedules 10000
 IMAGE ?= bronzed:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 SOAK_RATE ?= 45000
-FUZZ_TIME ?= 10m
+FUZZ_TIME ?= 5m
 PYTHON_FILES = $(shell find internal test -name '*.py')
 
 # This leaves 13 MB of Google's SDK out. The release script, the Dockerfile and the tests' harness have it too.
@@ -14,6 +14,7 @@ TAGS = disable_grpc_modules
 # synctests lets the simulation's clock see franz-go's locks. Most tests wait, so many run at once. `make lint` vets.
 # The tests make much garbage and keep little, so they collect it less often.
 GO_TEST = GOGC=300 go test -vet=off -tags $(TAGS),synctests -p 3 -parallel 8 $(LINK)
+FUZZ = go test -run '^$$' -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x -fuzz
 # gold, where there is one, links DuckDB in half the time.
 LINK = -ldflags '-s -w $(if $(shell command -v ld.gold),-extldflags=-fuse-ld=gold)'
 # The slowest go first, so that no core waits for them at the end.
@@ -67,10 +68,13 @@ sim: ## Run many schedules of the simulation
 chaos: ## Crash real daemons, a real Kafka and an S3 server
 	scripts/with-servers.sh kafka s3 -- go test -tags $(TAGS),real,chaos -count 1 -timeout 1h -v -run TestChaos ./test/e2e $(CHAOS_FLAGS)
 
-fuzz: ## Fuzz the router, the contract loader and the decoders
-	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./router
-	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./schemas
-	go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x ./internal/source/registry
+fuzz: ## Fuzz the router, inference, the contract loader and the decoders
+	$(FUZZ) FuzzFormats ./router
+	$(FUZZ) FuzzPathsAndEnvelopes ./router
+	$(FUZZ) FuzzDetection ./router
+	$(FUZZ) FuzzContract ./internal/inspect/infer
+	$(FUZZ) FuzzParse ./schemas
+	$(FUZZ) FuzzDecoders ./internal/source/registry
 
 bench: build ## Measure bronzed beside a reference loop and its peers, on a real Kafka
 	@# Linux counts more of a program's pages while they are as the linker wrote them. An installed one is a copy.

@@ -254,38 +254,3 @@ func TestGeneratedMessagesGiveTheRowsTheyPromise(t *testing.T) {
 		}
 	}
 }
-
-func FuzzRoute(f *testing.F) {
-	p := planter{rand.New(rand.NewPCG(5, 6))}
-	for _, seed := range []string{
-		fanEvent(p.members(0)), fanEvent(p.members(0)), clean, rowA, "sep=;\nplan;email\na;\"b\r\"\"\"\n",
-		"\xff\xfea\x00,\x00\n\x00\x00\xd8",
-		header + "A,t,\"(1.234,5e1 €)\",x,14. März 26 1:02 PM +01\n", "\ufeff {}",
-		`{"text":1,"tags":[1,"a"],"at":"20260314T1000","money":"1'000.5","count":1e2}`,
-	} {
-		f.Add([]byte(seed), []byte("ann@mail.example"))
-	}
-	var contracts []*schemas.Contract
-	for _, c := range []string{"fan_interactions", "box_office", everyType, subscribers} {
-		contracts = append(contracts, contract(f, c))
-	}
-	f.Fuzz(func(t *testing.T, value, key []byte) {
-		record := router.Record{Value: append([]byte{}, value...), Key: append([]byte{}, key...)}
-		record.Headers = []router.Header{{Key: "traceparent", Value: record.Key}}
-		for _, c := range contracts {
-			rows := checkInvariants(t, c, record)
-			if c.Name != "probe" {
-				continue
-			}
-			// The scanner is our own, so a library decides what is JSON.
-			object := jsontext.Value(bytes.TrimPrefix(value, []byte("\ufeff")))
-			isLoadable := object.IsValid() && object.Kind() == '{'
-			if landed := rows[0].lane != schemas.QuarantineLane; landed != isLoadable &&
-				rows[0].text(schemas.ReasonColumn) != "too_deep" {
-				t.Fatalf("%q: landed is %v (%v), but jsontext says %v", value, landed,
-					rows[0].columns[schemas.DetailColumn], isLoadable)
-			}
-		}
-		checkInvariants(t, contracts[3], router.Record{Key: record.Key})
-	})
-}

@@ -14,7 +14,10 @@ func FuzzParse(f *testing.F) {
 	for _, tc := range faultyContracts {
 		f.Add([]byte(tc.text))
 	}
-	paths, _ := filepath.Glob("contracts/*.yaml")
+	paths, _ := filepath.Glob("../packs/*/contracts/*.yaml")
+	if len(paths) == 0 {
+		f.Fatal("the packs' contracts are gone")
+	}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
