@@ -22,7 +22,8 @@ type tally struct {
 	byKey   map[*scan.Key]*schemas.Stray
 	lastRow map[*schemas.Stray]int64 // the latest that counted for an undeclared key
 
-	mac hash.Hash // for the strays' hashes; nil on a source without a vault
+	checksums map[strayKey]string // of the contract's rules, by kind and field
+	mac       hash.Hash           // for the strays' hashes; nil on a source without a vault
 
 	// Of the current row, and only once a name has needed them. See findPersonalWords and placeOfKey.
 	personalWords    [][]byte
@@ -47,10 +48,11 @@ const maxNamesTallied = 500
 
 func newTally(c *schemas.Contract, tokenKey []byte) tally {
 	t := tally{
-		strays:  map[strayKey]*schemas.Stray{},
-		names:   map[int]int{},
-		byKey:   map[*scan.Key]*schemas.Stray{},
-		lastRow: map[*schemas.Stray]int64{},
+		strays:    map[strayKey]*schemas.Stray{},
+		names:     map[int]int{},
+		byKey:     map[*scan.Key]*schemas.Stray{},
+		lastRow:   map[*schemas.Stray]int64{},
+		checksums: map[strayKey]string{},
 	}
 	if c.HasVault() {
 		t.mac = newStrayMAC(tokenKey)
@@ -189,11 +191,22 @@ func (r *Router) stray(key strayKey) *schemas.Stray {
 			s.Field = r.contract.Fields[key.field].Name
 		}
 		if key.kind == schemas.WrongType || key.kind == schemas.Missing {
-			s.RuleChecksum = r.contract.RuleChecksum(key.kind, key.field)
+			s.RuleChecksum = r.ruleChecksum(key)
 		}
 		r.tally.strays[key] = s
 	}
 	return s
+}
+
+// ruleChecksum remembers its answers, since that for undeclared keys goes through every field.
+func (r *Router) ruleChecksum(key strayKey) string {
+	key.name = ""
+	checksum, isKnown := r.tally.checksums[key]
+	if !isKnown {
+		checksum = r.contract.RuleChecksum(key.kind, key.field)
+		r.tally.checksums[key] = checksum
+	}
+	return checksum
 }
 
 // typeOf names a type that would hold a JSON value. In a dump, where all is text, it goes by looks.

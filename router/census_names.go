@@ -45,6 +45,7 @@ func (r *Router) namedStray(key strayKey, sent []byte) *schemas.Stray {
 	s := r.stray(key)
 	if len(sent) > 0 && r.tally.mac != nil {
 		s.Hash = r.tally.hashOf(s)
+		s.RuleChecksum = r.ruleChecksum(key)
 	}
 	return s
 }

@@ -61,7 +61,7 @@ type Stray struct {
 	SentAs    string `json:"sent_as,omitempty"` // a type that would hold it
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
-	// RuleChecksum is of the field's rules when this was counted,
+	// RuleChecksum is of the contract's rules when this was counted,
 	// so that drift can pass over an older contract's strays.
 	RuleChecksum string `json:"under,omitempty"`
 }
@@ -115,9 +115,25 @@ func (s *Stray) add(later *Stray) {
 // MaxStrayNames bounds the names that a Census keeps: of undeclared keys, and of each field's values.
 const MaxStrayNames = 25
 
-// RuleChecksum is a checksum of what decides whether a field is Missing, or else whether it is of the WrongType.
+// RuleChecksum is a checksum of the rules that decide whether a row strays in one way. Undeclared takes no field.
 func (c *Contract) RuleChecksum(kind StrayKind, field int) string {
-	f := &c.Fields[field]
+	var rules []byte
+	switch kind {
+	case Undeclared:
+		rules = fmt.Append(rules, c.Extra)
+		for _, f := range c.Fields {
+			rules = fmt.Append(rules, f.Name, f.Aliases, f.Path)
+		}
+	case UnknownValue:
+		rules = fmt.Append(rules, c.Fields[field].Known)
+	default:
+		rules = c.rulesOfField(kind, &c.Fields[field])
+	}
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(rules))
+}
+
+// rulesOfField spells out what decides whether a field is Missing, or else whether it is of the WrongType.
+func (c *Contract) rulesOfField(kind StrayKind, f *Field) []byte {
 	text := fmt.Append(nil, f.Aliases, f.Required, f.RequiredIn)
 	if kind != Missing {
 		text = fmt.Append(nil, f.Aliases, f.Type)
@@ -135,7 +151,7 @@ func (c *Contract) RuleChecksum(kind StrayKind, field int) string {
 	if kind != Missing && f.Scale != nil {
 		text = fmt.Append(text, *f.Scale, f.Encoding)
 	}
-	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(text))
+	return text
 }
 
 // Add counts later rows in.

@@ -72,6 +72,21 @@ func TestAnErasedRowTakesItsNameWithIt(t *testing.T) {
 	}
 }
 
+func TestWhatWasAcceptedStaysSoWhenItsRowsAreErased(t *testing.T) {
+	l := newLake(t, "notes")
+	l.contract(markedEvents)
+	l.do("import " + l.write("a.jsonl", `{"id":"p1","event_type":"REFUND","couponCode":"a"}`))
+	l.contract(strings.Replace(markedEvents, "[SALE]", "[SALE, REFUND]", 1) + "extra: [coupon_code]\n")
+	l.do("drift", "No drift")
+
+	l.do("erase --yes --subject p1 --events")
+	l.do("drift", "No drift")
+
+	l.contract(markedEvents + "extra: [area]\n")
+	l.do("import " + l.write("b.jsonl", `{"id":"p2","couponCode":"b"}`))
+	l.try("drift", "").expect(t, 1, "undeclared field couponCode", "unknown values that are withheld")
+}
+
 func TestDriftNamesWithoutTheKeyOrTheVault(t *testing.T) {
 	l := newLake(t, "notes")
 	l.contract(markedEvents)

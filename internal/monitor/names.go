@@ -90,7 +90,7 @@ func namesIn(batches []status.Batch, names drift.Names) drift.Names {
 	kept := drift.Names{}
 	for _, batch := range batches {
 		for _, stray := range batch.Census.Strays {
-			if name := names[stray.Hash]; name != "" {
+			if name, ok := names[stray.Hash]; ok {
 				kept[stray.Hash] = name
 			}
 		}

@@ -184,7 +184,7 @@ func (s *Survey) Add(entry int64, committed time.Time, census *schemas.Census) {
 
 	here := Occurrence{Entry: entry, Time: committed}
 	for _, stray := range census.Strays {
-		if !isStillDrift(s.contract, &stray) {
+		if !isStillDrift(s.contract, &stray) || s.mayBeAccepted(&stray) {
 			continue
 		}
 		if stray.Name == "" && stray.Hash != "" {
@@ -237,6 +237,15 @@ func (s *Survey) mergeUnnamed() {
 			unnamed.last = seen.last
 		}
 	}
+}
+
+// mayBeAccepted is true of a name whose rows are gone, once the rules that it broke have changed. Nothing can tell
+// whether they accept it now, and nobody could act on the finding. If they do not, its next row brings it back.
+func (s *Survey) mayBeAccepted(stray *schemas.Stray) bool {
+	if !s.names.isGone(stray.Hash) {
+		return false
+	}
+	return stray.RuleChecksum != s.contract.RuleChecksum(stray.Kind, s.contract.FieldIndex(stray.Field))
 }
 
 // isStillDrift takes a stray whose name is not known for drift, unless the contract accepts any name there.

@@ -16,8 +16,13 @@ import (
 )
 
 // Names has the names of strays, by their hashes. They are read from stored
-// rows and never kept, so a row that is erased or expired takes its name with it.
+// rows and never kept, so a row that is erased or expired takes its name with it. Such a name is here, and empty.
 type Names map[string]string
+
+func (n Names) isGone(hash string) bool {
+	name, wasSought := n[hash]
+	return wasSought && name == ""
+}
 
 // fill returns a census with the names that are known.
 func (n Names) fill(census *schemas.Census) *schemas.Census {
@@ -144,8 +149,16 @@ func (l *Lookup) Run(ctx context.Context, files restore.Reader) (Names, error) {
 				failures[entry] = r.readEntry(ctx, entry)
 			}
 		}
-		if r.names[seen.hash] == "" {
-			unreadable = cmp.Or(unreadable, failures[seen.last], failures[seen.first])
+		if r.names[seen.hash] != "" {
+			continue
+		}
+
+		lastFailure, hasReadLast := failures[seen.last]
+		firstFailure, hasReadFirst := failures[seen.first]
+		failure := cmp.Or(lastFailure, firstFailure)
+		unreadable = cmp.Or(unreadable, failure)
+		if hasReadLast && hasReadFirst && failure == nil {
+			r.names[seen.hash] = ""
 		}
 	}
 	return r.names, unreadable
