@@ -53,8 +53,8 @@ func TestFields(t *testing.T) {
 		{"odd names", `{"3D":1,"Größe":1,"色":1,"a.b":1,"+1":1,"-1":1,"":1,"null":1,"x\ny: #":1,"` +
 			strings.Repeat("long_", 40) + `":1}`,
 			`field_3d,|grosse,|field,|a_b, type: integer}|plus_1|minus_1|"null"|long_long`},
-		{"lists", `{"a":["x",1],"b":[{"c":1}],"d":[true],"e":[]}`,
-			"a, type: list|b, type: json|d, type: json|e, type: json"},
+		{"lists", `{"a":["x",1],"b":[{"c":1}],"d":[true],"e":[],"f":[1,null,3]}`,
+			"a, type: list|b, type: json|d, type: json|e, type: json|f, type: json"},
 		{"mixed", `{"a":1,"b":1,"c":true,"d":{"x":1}}` + "\n" + `{"a":1.5,"b":"x","c":3,"d":"y"}`,
 			"a, type: decimal|b, type: string|c, type: json|d, type: json"},
 		{"text that looks like more", `{"a":"007","id":123456789012345678901,"v":"1.2.10","amount":"12.50"}`,

@@ -24,6 +24,7 @@ type shape struct {
 	numbers, texts           []string
 	hasEmptyContainer        bool
 	hasEmptyText             bool
+	hasNull                  bool
 	hasTaggedKey             bool
 	hasPlaceholder           bool // for a large value that a change has left out
 	isScaled                 bool // a number came as Debezium's {"scale","value"}, or the like
@@ -98,6 +99,8 @@ func (s *shape) add(v value, kafkaKey string) {
 		for _, part := range v.parts {
 			s.elements().add(part, "")
 		}
+	case 'n':
+		s.hasNull = true
 	case 't', 'f':
 		s.booleans++
 	case '0':

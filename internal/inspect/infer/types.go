@@ -50,7 +50,7 @@ func (p *planner) setType(c *column) {
 	switch {
 	case s.declaredType() != "":
 		p.setDeclaredType(c)
-	case s.isListOfText():
+	case s.isListOfText() && !s.element.hasNull: // a list drops those, and so moves the rest
 		c.field.Type = schemas.List
 	case s.isContainer():
 		c.field.Type = schemas.JSON
