@@ -36,6 +36,17 @@ func (s *Settings) ChooseSources(all []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), isLeftOut)
 }
 
+// LeftOutInVain returns the names that the setting source leaves out, and that are not among all that there are.
+func (s *Settings) LeftOutInVain(all []string) (names []string) {
+	for _, given := range s.Sources {
+		name, isLeftOut := strings.CutPrefix(given, LeftOutMark)
+		if isLeftOut && !slices.Contains(all, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // ParseSources reads the setting source. It keeps the first of each name.
 func ParseSources(text string) (names []string, _ error) {
 	for name := range strings.SplitSeq(text, ",") {

@@ -216,6 +216,12 @@ func TestAGiftDoesNotMakeTwoPeopleOne(t *testing.T) {
 		gifts.wantTexts([]string{"bob@"}, []string{"Quell"})
 		users.wantTexts([]string{"bob@", "Stone"}, nil)
 	})
+	t.Run("with a misspelt source to spare", func(t *testing.T) {
+		_, users := newGifts(t, "recipient_email")
+		call(t, "", strings.Fields("erase --yes --subject bob --source *,-usres")...).expect(t, 2, "leaves out usres")
+		call(t, "", strings.Fields("erase --yes --subject bob --source *,-users")...)
+		users.wantTexts(nil, []string{"bob@", "Stone"})
+	})
 	t.Run("in a field whose name does not tell", func(t *testing.T) {
 		_, users := newGifts(t, "lucky_one")
 		inAll(t, "export --subject ann", "Exported 1 row")

@@ -35,6 +35,12 @@ func (f *peopleFlags) open(cmd *cobra.Command) (peopleSources, error) {
 	}
 
 	all := slices.AppendSeq(setups[0].Catalog.Names(), maps.Keys(setups[0].Faults))
+	// A misspelt name would let an erasure into the source that it was meant to spare.
+	if unknown := setups[0].Settings.LeftOutInVain(all); len(unknown) > 0 && cmd.Flags().Changed("source") {
+		return peopleSources{}, cli.Usage(fmt.Errorf("--source leaves out %s, but there is no such contract",
+			schemas.ListNames(unknown)))
+	}
+
 	sources := peopleSources{unnamed: all}
 	for _, setup := range setups {
 		if err := sources.add(cmd, setup); err != nil {
