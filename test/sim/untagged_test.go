@@ -14,7 +14,8 @@ import (
 	"bronzed/test/harness/must"
 )
 
-// Without the build tag, none of the package's other tests is compiled. This one runs them with it.
+// Without the build tag, none of the package's other tests is compiled, nor are those of test/upgrade.
+// This one runs them with it.
 func TestTheSimulationWithItsBuildTag(t *testing.T) {
 	dependOnAllSources(t)
 
@@ -23,7 +24,7 @@ func TestTheSimulationWithItsBuildTag(t *testing.T) {
 		timeout = time.Until(deadline)
 	}
 	args := []string{"test", "-tags=synctests", "-vet=off", "-timeout=" + timeout.String()}
-	args = append(args, effort.Size("-race=false", "-race"), ".")
+	args = append(args, effort.Size("-race=false", "-race"), ".", "../upgrade")
 
 	cmd := exec.CommandContext(t.Context(), "go", args...)
 	output, err := cmd.CombinedOutput()
