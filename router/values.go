@@ -301,8 +301,10 @@ func (r *Router) plainNumber(text []byte, isLiteral bool, style *dump.Style) ([]
 	if isLiteral || r.styles == nil && style.Decimal.Empty() && cell.IsPlain(text) {
 		return text, nil
 	}
-	// JSON is where bytes are sent as base64, so there even a currency in use needs its space.
-	if r.styles == nil && cell.MayBeBase64(text) && cell.IsNumber(text) {
+	// JSON is where bytes are sent as base64. One short value in thousands looks like money, as EUR1 does.
+	// Of the longer ones, such as USD12345, it is one in millions.
+	const shortestBase64 = 4
+	if r.styles == nil && len(text) == shortestBase64 && cell.MayBeBase64(text) && cell.IsNumber(text) {
 		return nil, maybeBase64
 	}
 	from := len(r.scratch)
