@@ -36,6 +36,32 @@ func TestNamesThatArePersonal(t *testing.T) {
 	)
 }
 
+func TestAPersonOrAnAddressInOneValue(t *testing.T) {
+	checkMembers(t, orders,
+		`"customer":"«Ann Lee»","passengers":["«Ann Lee»","«李 安»"],"gift":{"shipTo":"«6 High St»"}`,
+		`"customer":"cus_123","ship_to":"GB","guest":"not given","owner":"Data Platform","has_guest":"Not Yet"`,
+	)
+}
+
+func TestTheNameBeforeAnAddress(t *testing.T) {
+	checkMembers(t, orders,
+		`"note":"«Ann Lee» <«ann@mail.example»>, «Jan van der Berg»<«jan@mail.example»>"`,
+		`"note":"Cc: \"«Lee, Ann»\" <«ann@mail.example»>"`,
+		`"note":"Thanks. «Dr. Zoë O'Neil-Lee» <«zoe@mail.example»> wrote"`,
+		`"note":"write to «Ann» <«ann@mail.example»> or to <«bob@mail.example»>"`,
+		`"note":"Ask Support at «ann@mail.example»"`,
+	)
+}
+
+func TestAValueThatAPairOrAPathNames(t *testing.T) {
+	checkMembers(t, orders,
+		`"details":[["first_name","«Ann»"], [ "surname" , "«Lee»" ],["plan","gold"]]`,
+		`"channels":["email","sms"],"rows":[["email","sent","today"]]`,
+		`"details":[{"op":"replace","path":"/user/last_name","value":"«Lee»"},{"path":"/plan","value":"gold"}]`,
+		`"hit":{"path":"/account/address","value":1200}`,
+	)
+}
+
 func TestCoordinates(t *testing.T) {
 	checkMembers(t, orders,
 		`"long":‹-0.12776›,"lat":‹51.50735›`,

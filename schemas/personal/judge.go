@@ -20,6 +20,7 @@ type Condition uint8
 const (
 	IfPlausible Condition = iota // those that could be of the kind, which true and "no" could not
 	IfWords                      // those of them that are not a count, or an order's number such as #1001
+	IfPhrase                     // those of several words, as a full name or a street address is, and an id is not
 	IfPrecise                    // coordinates with enough decimal places
 	IfPaired                     // two such, as one alone may be the seconds into a video
 	Always
@@ -108,6 +109,8 @@ func (s Scope) verdictOnScalar(n name) Verdict {
 		return Verdict{Kind: schemas.PIIText}
 	case n.last() == "token" && !openTokens.hasEnding(before):
 		return Verdict{Kind: schemas.PIIText, When: IfWords}
+	case individuals.hasEnding(n.words):
+		return Verdict{Kind: schemas.PIIText, When: IfPhrase}
 	case s.isFixed || places.hasEnding(n.words):
 		return Verdict{}
 	case coordinates.hasEnding(n.words) || positions.hasEnding(n.words):

@@ -30,7 +30,7 @@ const (
 var roles = map[string]Role{
 	"key": Label, "k": Label, "name": Label, "field": Label, "fieldname": Label, "attribute": Label,
 	"attributename": Label, "property": Label, "header": Label, "trait": Label, "label": Label, "question": Label,
-	"type": TypeLabel, "kind": TypeLabel, "system": TypeLabel,
+	"type": TypeLabel, "kind": TypeLabel, "system": TypeLabel, "path": TypeLabel,
 	"value": Labelled, "values": Labelled, "val": Labelled, "v": Labelled, "fieldvalue": Labelled,
 	"attributevalue": Labelled, "stringvalue": Labelled, "oldvalue": Labelled, "newvalue": Labelled, "answer": Labelled,
 	"lat": Latitude, "latitude": Latitude,

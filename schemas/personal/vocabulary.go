@@ -146,6 +146,10 @@ var (
 	// addressees have a person's name and address. Their ids, such as bill_id, are no person's.
 	addressees = newTerms(`ship shipping ship_to bill billing bill_to sold_to delivery deliver_to mailing consignee
 		addressee home nok`)
+	// individuals are those of both whose own value, if it is no id, is a name or an address. An owner may be a team.
+	individuals = newTerms(`customer buyer payer payee beneficiary recipient sender passenger traveller traveler guest
+		patient student pupil employee applicant attendee subscriber donor guardian spouse
+		ship_to bill_to sold_to deliver_to consignee addressee`)
 	streetParts = newTerms(`apartment apt suite building house road`)
 	ofAddresses = newTerms(`city town postcode postal_code zip zip_code`)
 

@@ -58,7 +58,7 @@ func (a *Attempt) reroute(ctx context.Context, opts RouteOptions) error {
 }
 
 // searchVersion rises when the router learns to find more personal data, so that a re-route is worth repeating.
-const searchVersion = 2
+const searchVersion = 3
 
 // routingHash covers all that decides what rows a record gives.
 func (j *Job) routingHash() string {

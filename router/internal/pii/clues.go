@@ -11,7 +11,7 @@ const (
 	hasDigit                   // of any script
 	hasBreak                   // one that ends a word
 	hasDot                     // or a colon, as IP addresses have
-	hasLabel                   // a quote, an equals sign, a brace or a bracket
+	hasLabel                   // a quote, an equals sign, a brace or any bracket
 	hasAmpersand
 	hasSemicolon
 )
@@ -22,7 +22,7 @@ var cluesOfByte = func() (table [256]clues) {
 		hasMask:      `%\`,
 		hasDigit:     "0123456789\xd9\xdb\xe0\xef",
 		hasDot:       ".:",
-		hasLabel:     `"'={[`,
+		hasLabel:     `"'={[<`,
 		hasAmpersand: "&",
 		hasSemicolon: ";",
 	} {

@@ -21,7 +21,7 @@ const (
 	IBANs
 	SocialSecurityNumbers
 	LooseNumbers // cards and national phone numbers, which an id may pass for by chance
-	Labelled     // values after a personal name, as in a query or in broken JSON
+	Labelled     // values after a personal name, as in a query or in broken JSON; and the name before an <address>
 
 	Contacts   = Emails | InternationalPhones
 	InIDs      = Contacts | IPs | IBANs | SocialSecurityNumbers | Labelled
@@ -163,8 +163,8 @@ func (f *Finder) findInPlain(plain plainText, kinds Kinds, scope personal.Scope,
 }
 
 // plainSearch searches for one kind after another, each in the gaps that the surer ones leave: e-mail
-// addresses, international phone numbers, labelled values, and other numbers. Each method starts
-// from one of those kinds, and returns false once yield has.
+// addresses, the names before those, international phone numbers, labelled values, and other numbers. Each method
+// starts from one of those kinds, and returns false once yield has.
 type plainSearch struct {
 	text     []byte
 	kinds    Kinds
@@ -179,12 +179,26 @@ func (s *plainSearch) fromEmails(yield func(Found) bool) bool {
 		if !ok {
 			break
 		}
-		if !s.fromPhones(from, email.Start, yield) || !yield(email) {
+		if !s.fromDisplayNames(from, email.Start, yield) || !yield(email) {
 			return false
 		}
 		from = email.End
 	}
-	return s.fromPhones(from, len(s.text), yield)
+	return s.fromDisplayNames(from, len(s.text), yield)
+}
+
+func (s *plainSearch) fromDisplayNames(from, to int, yield func(Found) bool) bool {
+	for s.kinds&Labelled != 0 {
+		name, ok := nextDisplayName(s.text, from, to)
+		if !ok {
+			break
+		}
+		if !s.fromPhones(from, name.Start, yield) || !yield(name) {
+			return false
+		}
+		from = name.End
+	}
+	return s.fromPhones(from, to, yield)
 }
 
 func (s *plainSearch) fromPhones(from, to int, yield func(Found) bool) bool {

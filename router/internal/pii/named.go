@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"unicode"
+	"unicode/utf8"
 
 	"bronzed/schemas"
 	"bronzed/schemas/personal"
@@ -27,6 +28,8 @@ func IsNamed(value []byte, verdict personal.Verdict) bool {
 		if !bytes.ContainsFunc(value, unicode.IsLetter) || value[0] == '#' {
 			return false
 		}
+	case personal.IfPhrase:
+		return isPhrase(trim(value))
 	case personal.IfPlausible:
 	}
 	if verdict.Kind == schemas.PIIPhone {
@@ -34,6 +37,16 @@ func IsNamed(value []byte, verdict personal.Verdict) bool {
 	}
 	return !isStockValue(trim(value))
 }
+
+// isPhrase is true of Ann Lee and of 6 High St, and not of "not given".
+func isPhrase(value []byte) bool {
+	first, _ := utf8.DecodeRune(value)
+	hasSeveralWords := bytes.ContainsFunc(value, unicode.IsSpace) && bytes.ContainsFunc(value, unicode.IsLetter)
+	return hasSeveralWords && (startsName(first) || unicode.IsDigit(first))
+}
+
+// startsName is true of a capital, and of a letter of a script that has none.
+func startsName(r rune) bool { return unicode.IsLetter(r) && !unicode.IsLower(r) }
 
 // Three decimal places are about a hundred metres.
 var precisePosition = regexp.MustCompile(

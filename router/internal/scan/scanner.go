@@ -391,15 +391,19 @@ func (s *Scanner) array(at, depth int, in *level) int {
 	if depth > s.maxDepth {
 		return s.tooDeep()
 	}
+	bracket := at
 	at = skipSpace(s.src, at+1)
 	if has(s.src, at, ']') {
 		return at + 1
 	}
 	for index := 0; ; index++ {
-		if in.otherElements == nil {
-			at = s.value(at, depth, in)
-		} else {
+		switch {
+		case in.otherElements != nil:
 			at = s.member(in.element(index), at, depth)
+		case index == 1:
+			at = s.value(at, depth, s.levelOfSecond(bracket, at, in))
+		default:
+			at = s.value(at, depth, in)
 		}
 		if at == failed {
 			return failed

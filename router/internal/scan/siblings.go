@@ -1,9 +1,14 @@
 package scan
 
-import "bronzed/schemas/personal"
+import (
+	"bytes"
 
-// This file finds the values of an object that only another of its members shows to be personal.
-// That one may come later, so the values are noted, and the message is scanned again.
+	"bronzed/router/internal/pii"
+	"bronzed/schemas/personal"
+)
+
+// This file finds the values that only another value beside them shows to be personal. In an
+// object that one may come later, so the values are noted, and the message is scanned again.
 
 // hint is a member of an open object whose key has one of the roles in personal.WithValue. The usual row has none.
 type hint struct {
@@ -21,7 +26,7 @@ func (s *Scanner) judgeSiblings(keys []*Key, hints []hint) {
 		isText := s.src[h.at] == '"'
 		siblings.Add(h.key.role, isText)
 		if isText && siblings.WantsLabel(h.key.role) {
-			siblings.AddLabel(h.key.role, s.verdictOfLabel(h))
+			siblings.AddLabel(h.key.role, s.verdictOfLabel(h.at, h.key.in))
 		}
 	}
 
@@ -32,9 +37,35 @@ func (s *Scanner) judgeSiblings(keys []*Key, hints []hint) {
 	}
 }
 
-func (s *Scanner) verdictOfLabel(label hint) personal.Verdict {
-	end, _ := s.quoted(label.at)
-	return s.finder.Judge(label.key.in.context.search.Scope, s.plain(s.src[label.at+1:end-1])).Verdict
+// verdictOfLabel judges the string at a position as if it were a key.
+func (s *Scanner) verdictOfLabel(at int, in *level) personal.Verdict {
+	end, _ := s.quoted(at)
+	return s.finder.Judge(in.context.search.Scope, s.plain(s.src[at+1:end-1])).Verdict
+}
+
+// levelOfSecond returns the level of a list's second element, which is at a position. In a list of pairs such as
+// [["surname","Lee"]], the first names it. A pair that stands alone is mostly a choice, as ["email","sms"] is.
+func (s *Scanner) levelOfSecond(bracket, at int, in *level) *level {
+	first := skipSpace(s.src, bracket+1)
+	if in.context.search.Kinds&pii.Labelled == 0 || s.src[first] != '"' || !has(s.src, at, '"') {
+		return in
+	}
+	outside := bytes.TrimRight(s.src[:bracket], " \t\r\n")
+	if !bytes.HasSuffix(outside, []byte("[")) && !bytes.HasSuffix(outside, []byte(",")) {
+		return in
+	}
+	end, _ := s.quoted(at)
+	if end == failed || !has(s.src, skipSpace(s.src, end), ']') {
+		return in
+	}
+
+	verdict := s.verdictOfLabel(first, in)
+	if verdict.Kind == "" || in.context.search.Named.Kind != "" {
+		return in
+	}
+	named := in.context
+	named.search.Named = verdict
+	return s.levelOf(in.place, named)
 }
 
 func (s *Scanner) noteLate(at int, verdict personal.Verdict) {
