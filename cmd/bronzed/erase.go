@@ -189,8 +189,12 @@ func describeErasure(verb string, e erase.Erasure) (text string) {
 		words.Plural(e.IDs, "id", "ids"),
 		words.Plural(e.Contacts, "address or number", "addresses or numbers"))
 	if e.Redacted > 0 {
-		text += fmt.Sprintf("%s their values, and nothing else, from %s of other people.\n",
+		text += fmt.Sprintf("%s the person's addresses and numbers, and nothing else, from %s of other people.\n",
 			verb, words.Plural(e.Redacted, "row", "rows"))
+	}
+	if e.Redacted > 0 && e.Vault == 0 && e.Entry == 0 { // afterwards, nothing ties those rows to the person
+		text += "No row here was found to be the person's own. If one of those is, do not go on: " +
+			"name them by --email too, or list the field that identifies them in pii.subject.\n"
 	}
 	if e.Entry > 0 {
 		text += fmt.Sprintf("Entry %d keeps their earlier records from coming back.\n", e.Entry)

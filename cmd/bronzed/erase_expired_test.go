@@ -68,7 +68,7 @@ func TestErasureLeavesNoTraceInTheRowsOfExpiredBatches(t *testing.T) {
 			l.produce(l.source, record{value: mention})
 			l.do("run --until-caught-up")
 
-			said := l.do("erase --yes --subject lee --log.level debug", "their values, and nothing else")
+			said := l.do("erase --yes --subject lee --log.level debug", "addresses and numbers, and nothing else")
 			l.wantNoTraceOfLee(said.stdout+said.stderr, nil)
 			wantLeeGoneFromSnowflake(t, account, kept)
 			l.do("audit --deep --warehouse")

@@ -114,6 +114,68 @@ func TestAPersonMayBeNamedByAnySubject(t *testing.T) {
 	l.wantRows(offsetsIn("vault", l.rows()), "7", "8", "9")
 }
 
+func TestRowsFromBeforeALoginAreThePersonsToo(t *testing.T) {
+	const fields = "{name: user_id, type: string}, {name: anonymous_id, type: string}, " +
+		"{name: email, type: string, pii: email}, {name: note, type: string, pii: text}"
+	newSource := func(l lake, name string, rows ...string) lake {
+		l = l.withSource(name)
+		l.contract(fmt.Sprintf("{name: %s, format: json, pii: {subject: [user_id, anonymous_id]}, fields: [%s]}",
+			name, fields))
+		l.do("import " + l.write(name+".jsonl", strings.Join(rows, "\n")))
+		return l
+	}
+	logins := newSource(newLake(t, "logins"), "logins",
+		`{"user_id":"ann","anonymous_id":"her-own-laptop","email":"ann@mail.example"}`,
+		`{"user_id":"ann","anonymous_id":"family-tablet"}`,
+		`{"user_id":"bob","anonymous_id":"family-tablet"}`,
+		`{"user_id":"ann","anonymous_id":"library-screen"}`,
+		`{"user_id":"ann","anonymous_id":"unknown"}`,
+		`{"anonymous_id":"her-own-laptop","note":"Quince"}`,
+		`{"anonymous_id":"family-tablet","note":"Medlar"}`,
+		`{"anonymous_id":"library-screen","email":"cy@mail.example","note":"Damson"}`,
+		`{"anonymous_id":"unknown","note":"Sloe"}`)
+	pages := newSource(logins, "pages",
+		`{"anonymous_id":"her-own-laptop","note":"Rowan"}`,
+		`{"anonymous_id":"family-tablet","note":"Alder"}`)
+
+	const who = " --source * --email ann@mail.example"
+	call(t, "", strings.Fields("export"+who)...).expect(t, 0, "Exported 6 rows")
+	call(t, "", strings.Fields("erase --yes --events"+who)...).expect(t, 0)
+	logins.wantTexts([]string{"Quince"}, []string{"Medlar", "Damson", "Sloe"})
+	pages.wantTexts([]string{"Rowan"}, []string{"Alder"})
+}
+
+func TestACustomerMayHaveAnotherIDInAnotherSystem(t *testing.T) {
+	newSystems := func(t *testing.T, idInCharges string) (crm lake) {
+		crm = newLake(t, "crm")
+		for name, id := range map[string]string{"crm": "1001", "charges": idInCharges} {
+			l := crm.withSource(name)
+			l.contract(fmt.Sprintf("{name: %s, format: json, pii: {subject: [customer_id]}, fields: [%s]}", name,
+				"{name: customer_id, type: string}, {name: email, type: string, pii: email}"))
+			row := fmt.Sprintf(`{"customer_id":%q,"email":"ann@mail.example","surname":"Quell"}`, id)
+			l.do("import " + l.write(name+".jsonl", row))
+		}
+		return crm
+	}
+	inBoth := func(t *testing.T, command string, parts ...string) {
+		call(t, "", strings.Fields(command+" --source crm,charges")...).expect(t, 0, parts...)
+	}
+
+	t.Run("of another form", func(t *testing.T) {
+		crm := newSystems(t, "cus_Nx81")
+		inBoth(t, "export --subject 1001", "Exported 2 rows")
+		inBoth(t, "erase --yes --subject cus_Nx81")
+		crm.wantTexts([]string{"Quell"}, nil)
+	})
+	t.Run("that could be a relative's", func(t *testing.T) {
+		crm := newSystems(t, "55")
+		inBoth(t, "export --subject 55", "Exported 1 row", `"1001"`, "add it with --subject")
+		inBoth(t, "erase --dry-run --subject 55", "name them by --email too")
+		inBoth(t, "erase --yes --subject 55 --email ann@mail.example")
+		crm.wantTexts([]string{"Quell"}, nil)
+	})
+}
+
 func TestAChangeEventShowsWhoHadTheRowBefore(t *testing.T) {
 	l := newLake(t, "cards")
 	l.contract("{name: cards, format: json, envelope: debezium, pii: {subject: [owner]}, fields: [" +

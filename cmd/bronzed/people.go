@@ -73,8 +73,12 @@ func (f *peopleFlags) readList(stdin io.Reader) error {
 func describeUnreached(unreached erase.Unreached) string {
 	var text string
 	if unreached.Mentions.Rows > 0 {
-		text = fmt.Sprintf("Left out: %s of other people, with one of the values. Among their _subject: %q.\n",
-			words.Plural(unreached.Mentions.Rows, "row", "rows"), unreached.Mentions.Subjects)
+		text = fmt.Sprintf("Left out: %s of other people, in which the person is mentioned.\n",
+			words.Plural(unreached.Mentions.Rows, "row", "rows"))
+	}
+	if len(unreached.Mentions.Subjects) > 0 {
+		text += fmt.Sprintf("Among their _subject: %q. If one is the person's too, add it with --subject.\n",
+			unreached.Mentions.Subjects)
 	}
 	for _, skipped := range unreached.Skipped {
 		what := "a subject that was asked for"

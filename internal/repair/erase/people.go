@@ -51,10 +51,27 @@ type request struct {
 	// otherIDs is what else it may stand for.
 	otherIDs []*handle
 	// hasID is true once a row has shown the person's id, in this source or in one with the same ids.
-	// No handle gives them another id then.
+	// No handle gives them another id then, unless that is plainly of another system.
 	hasID bool
-	// guesses counts the person's contacts that no marked field has.
-	guesses int
+	// hasRowWithID is true if that row is in this source. The others say what their ids in other sources look like.
+	hasRowWithID, hasNumberElsewhere, hasTextElsewhere bool
+	// guesses counts the person's contacts that no marked field has, and links their values of further subjects.
+	guesses, links int
+}
+
+// mayHaveID reports whether an id that has one of the person's sure contacts is theirs. Two sources may both say
+// "customer", as a shop and its payment provider do, but no one system has both 1001 and cus_Nx81 for ids.
+func (r *request) mayHaveID(id erasure.Identifier) bool {
+	name := id.Names[0]
+	switch {
+	case !r.hasID:
+		return true
+	case r.hasRowWithID || name.IsToken():
+		return false
+	case IsNumber(name.Value):
+		return r.hasTextElsewhere && !r.hasNumberElsewhere
+	}
+	return r.hasNumberElsewhere && !r.hasTextElsewhere
 }
 
 // knownID is an id of one of the people.
@@ -208,15 +225,14 @@ func (k *knowledge) learnOf(party *erasure.Party) {
 	owner, ofRow := k.ownerOf(party)
 	if owner != nil && len(party.IDs) > 0 {
 		owner.hasID = true
+		owner.hasRowWithID = true
 		k.addID(party.IDs[0], owner)
 	}
 
 	for _, value := range party.Others {
 		certainty := min(value.Certainty, ofRow)
-		if k.handleLike(value) == nil {
-			if owner == nil || !value.Kind().IsContact() || certainty < erasure.Certain && !owner.takeGuess() {
-				continue
-			}
+		if k.handleLike(value) == nil && (owner == nil || !owner.take(value, certainty)) {
+			continue
 		}
 		h := k.addHandle(value, owner)
 		h.certainty = max(h.certainty, certainty)
@@ -255,8 +271,9 @@ func (k *knowledge) settle() {
 	}
 	for _, h := range k.allHandles() {
 		k.adoptSameIDs(h)
-		if holder, ok := k.soleHolder(h); ok && !h.request.hasID {
+		if holder, ok := k.soleHolder(h); ok && h.request.mayHaveID(holder) {
 			h.request.hasID = true
+			h.request.hasRowWithID = true
 			k.addID(holder, h.request)
 		}
 		if h.isNamed && h.kind == erasure.Email && k.standing(h) == removeRows {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"bronzed/router/erasure"
 	"bronzed/schemas"
 	"bronzed/schemas/personal"
 )
@@ -43,7 +44,11 @@ func inSource(c *schemas.Contract, err error) error {
 // adopt takes over the addresses and numbers that another source has, and its ids where they mean the same.
 func (k *knowledge) adopt(from *knowledge) {
 	for _, theirs := range from.allHandles() {
-		k.adoptHandle(theirs, from.standing(theirs))
+		if theirs.kind == erasure.OtherID {
+			k.adoptLink(theirs, from.standing(theirs))
+		} else {
+			k.adoptHandle(theirs, from.standing(theirs))
+		}
 	}
 
 	hasSameIDs := haveSameIDs(from.contract, k.contract)
@@ -54,6 +59,9 @@ func (k *knowledge) adopt(from *knowledge) {
 	}
 	for _, known := range from.ids {
 		id := known.id.Names[0]
+		if hasSameIDs && known.request.hasRowWithID {
+			k.requests[known.request.number].noteIDElsewhere(id)
+		}
 		if id.IsToken() || k.contract.IDField() == "" || !hasSameIDs && !isUnique(id.Value) {
 			continue
 		}
@@ -73,6 +81,25 @@ func (k *knowledge) adoptHandle(theirs *handle, standing standing) {
 	if h != nil {
 		h.seen.inGuests = max(h.seen.inGuests, theirs.seen.inGuests)
 	}
+}
+
+// adoptLink is for a further subject that both sources have by one name, as Segment's topics have anonymous_id.
+func (k *knowledge) adoptLink(theirs *handle, standing standing) {
+	name := theirs.names[0]
+	if standing != removeRows || name.IsToken() || !slices.Contains(k.contract.Privacy.Subject, name.Field) {
+		return
+	}
+	own, fits := k.router.Subject(name.Field, name.Value)
+	r := k.requests[theirs.request.number]
+	if fits && own.Kind() == erasure.OtherID && k.handleLike(own) == nil && r.takeLink(own) {
+		k.addHandle(own, r)
+	}
+}
+
+// noteIDElsewhere takes a token for both a number and a text, as it may stand for either.
+func (r *request) noteIDElsewhere(id erasure.Name) {
+	r.hasNumberElsewhere = r.hasNumberElsewhere || id.IsToken() || IsNumber(id.Value)
+	r.hasTextElsewhere = r.hasTextElsewhere || !IsNumber(id.Value)
 }
 
 // isUnique reports whether an id is too long for another source to have given it to somebody else.
