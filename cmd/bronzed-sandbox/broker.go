@@ -22,11 +22,12 @@ func newBroker() *cobra.Command {
 	var load string
 	cmd := &cobra.Command{
 		Use:   "broker",
-		Short: "Run an in-memory Kafka broker with a topic for each source",
-		Long: `Run an in-memory Kafka broker with a topic for each source.
+		Short: "Run an in-memory Kafka broker for trying bronzed",
+		Long: `Run an in-memory Kafka broker for trying bronzed.
 
 It listens on 127.0.0.1, prints its address, and runs until it is interrupted. Its
-messages are lost when it stops.
+messages are lost when it stops. Without --load, it has the film studio's four
+topics, for "bronzed-sandbox generate" to fill.
 
 With --load, each file NAME.jsonl in a folder becomes the topic NAME. Each line is
 one message. To give a message a key, start the line with the key and a tab. A key
@@ -43,7 +44,11 @@ with nothing after its tab is a tombstone.`,
 				return cli.Usage(fmt.Errorf("--partitions: must be from 1 to %d", maxPartitions))
 			}
 
-			b, err := broker.Start(port, sourceTopics(partitions)...)
+			var empty []broker.Topic
+			if load == "" {
+				empty = sourceTopics(partitions)
+			}
+			b, err := broker.Start(port, empty...)
 			if err != nil {
 				return err
 			}

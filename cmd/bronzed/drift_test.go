@@ -167,3 +167,10 @@ func TestAdviceThatWouldBreakSilverSaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestDriftSuspectsAChangeOfUnit(t *testing.T) {
+	l := newLake(t, "notes")
+	l.contract("{name: notes, format: json, fields: [{name: created, type: timestamp, unit: s}]}")
+	l.do("import " + l.write("a.jsonl", `{"created":1773482400123}`))
+	l.try("drift", "").expect(t, 1, "out of range for the field's unit, s")
+}

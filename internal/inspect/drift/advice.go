@@ -165,6 +165,11 @@ func adviseOnType(c *schemas.Contract, field *schemas.Field, sentAs string, run 
 				"days, s, ms, us or ns. For a spreadsheet's days, set dialect.dates to serial",
 			Backfill: run.reroute(),
 		}
+	case sentAs == string(schemas.Decimal) && field.Unit != "":
+		return Advice{
+			How: fmt.Sprintf("the numbers are out of range for the field's unit, %s. If the producer has changed "+
+				"its unit, fix the producer: a re-route would read the old rows by a new unit too", field.Unit),
+		}
 	case sentAs == schemas.SentAmbiguously && field.Type.IsTemporal():
 		return Advice{How: "say how dates are written, as dmy, mdy, ymd or serial", YAML: "dialect: {dates: dmy}"}
 	case sentAs == schemas.SentAmbiguously:

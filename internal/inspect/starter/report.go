@@ -166,7 +166,7 @@ func topicNames(topics []*Topic) string {
 }
 
 func contractTable(topics []*Topic) string {
-	rows := [][]string{{"TOPIC", "FILE", "FORMAT", "COLUMNS", "CHECKS", "PERSONAL"}}
+	rows := [][]string{{"TOPIC", "FILE", "FORMAT", "COLUMNS", "TO CHECK", "PERSONAL"}}
 	for _, t := range topics {
 		var personal []string
 		for _, column := range t.Columns {
