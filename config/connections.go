@@ -32,8 +32,8 @@ func (s *Settings) useConnections() error {
 
 	// Otherwise an erasure could find nobody in one account, while the rows are in the other.
 	if daemon.account != "" && admin.account != "" && !isSameAccount(daemon.account, admin.account) {
-		return fmt.Errorf("admin.connection: its account is %s, and that of snowflake.connection is %s; "+
-			"if they are one, give it as snowflake.account", admin.account, daemon.account)
+		return fmt.Errorf("admin.connection: its account is %s, but the account of snowflake.connection is %s; "+
+			"if both names mean the same account, set snowflake.account", admin.account, daemon.account)
 	}
 	s.Snowflake.Account = cmp.Or(daemon.account, admin.account)
 	s.Snowflake.URL = daemon.url
@@ -136,8 +136,8 @@ func (c connection) fillCredentials(who *Identity) error {
 		who.Authenticator = KeyPair
 	}
 	if who.Authenticator == "" && (method == "snowflake" || (method == "" && c.get("password") != "")) {
-		return fmt.Errorf("it logs in with a password, which bronzed does not; if that is an access token, "+
-			"set authenticator to %s", AccessToken)
+		return fmt.Errorf("it logs in with a password, which bronzed does not support; "+
+			"if the password is an access token, set authenticator to %s", AccessToken)
 	}
 	if err := fill(&who.Authenticator, "authenticator", method, authenticator); err != nil {
 		return err
@@ -252,10 +252,11 @@ func readConnection(name string) (connection, error) {
 	path := connectionsPath()
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; SNOWFLAKE_HOME can name its folder", err)
+		return nil, fmt.Errorf("%w; if the file is in another folder, set SNOWFLAKE_HOME to that folder", err)
 	}
 	if info.Mode().Perm()&0o022 != 0 {
-		return nil, fmt.Errorf("others can write to %s, and so could send the log-in elsewhere; run chmod 600 on it",
+		return nil, fmt.Errorf("other users can write to %s, so they could redirect the log-in to another server; "+
+			"run chmod 600 on it",
 			path)
 	}
 	content, err := os.ReadFile(path)
@@ -275,7 +276,7 @@ func readConnection(name string) (connection, error) {
 
 	entry, found := entries[name].(map[string]any)
 	if !found {
-		return nil, fmt.Errorf("%s has none of that name; it has %q", path, slices.Sorted(maps.Keys(entries)))
+		return nil, fmt.Errorf("%s has no connection of that name; it has %q", path, slices.Sorted(maps.Keys(entries)))
 	}
 	return entry, nil
 }

@@ -97,7 +97,8 @@ func (i Iceberg) check() []error {
 	rest := i.REST
 	if (rest.ClientID == "") != (rest.ClientSecret == nil) {
 		faults = append(faults,
-			errors.New("iceberg.rest.client_id and iceberg.rest.client_secret, or its _file, go together"))
+			errors.New("set both iceberg.rest.client_id and iceberg.rest.client_secret (or client_secret_file), "+
+				"or neither"))
 	}
 	if rest.Token != nil && rest.ClientID != "" {
 		faults = append(faults, errors.New("set either iceberg.rest.token or iceberg.rest.client_id, not both"))

@@ -22,7 +22,7 @@ func TestTheSettingsOfIcebergAndCompaction(t *testing.T) {
 		"iceberg: {namespace: a/b}":                                               "is not a name",
 		"iceberg: {grace: 0s}":                                                    "is not a time from 1s",
 		"iceberg: {catalog: 'http://catalog:8181', rest: {token: hunter2}}":       "must start with https://",
-		"iceberg: {rest: {client_secret: hunter2}}":                               "go together",
+		"iceberg: {rest: {client_secret: hunter2}}":                               "set both",
 		"iceberg: {rest: {token: hunter2, client_id: a, client_secret: hunter2}}": "not both",
 		"compaction: {every: 10ms}":                                               "is not a time from 1s",
 	} {

@@ -164,7 +164,7 @@ func extensions(text string) (map[string]string, error) {
 	for pair := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		parts := legalExtension.FindStringSubmatch(strings.TrimSpace(pair))
 		if parts == nil || parts[1] == "auth" {
-			return nil, errors.New("must be as in logicalCluster=lkc-1,identityPoolId=pool-1")
+			return nil, errors.New("must be name=value pairs, such as logicalCluster=lkc-1,identityPoolId=pool-1")
 		}
 		pairs[parts[1]] = parts[2]
 	}
@@ -187,7 +187,7 @@ func (s *Settings) finishSecurity() []error {
 	}
 	if (tls.CertFile == "") != (tls.KeyFile == "") {
 		faults = append(faults,
-			errors.New("kafka.tls.cert_file and kafka.tls.key_file go together; they may name the same file"))
+			errors.New("set both kafka.tls.cert_file and kafka.tls.key_file, or neither; they may name the same file"))
 	}
 	if err := s.Kafka.SASL.check(); err != nil {
 		faults = append(faults, err)
@@ -199,11 +199,13 @@ func (s *Settings) finishSecurity() []error {
 func (s SASL) check() error {
 	usesPassword := s.Mechanism == Plain || s.Mechanism == ScramSHA256 || s.Mechanism == ScramSHA512
 	if usesPassword && (s.Username == "" || s.Password == nil) {
-		return fmt.Errorf("kafka.sasl.mechanism: %s needs kafka.sasl.username, and kafka.sasl.password or its _file",
+		return fmt.Errorf("kafka.sasl.mechanism: %s needs kafka.sasl.username, "+
+			"and kafka.sasl.password or kafka.sasl.password_file",
 			s.Mechanism)
 	}
 	if !usesPassword && (s.Username != "" || s.Password != nil) {
-		return fmt.Errorf("kafka.sasl.mechanism: a user name and password are for PLAIN, %s or %s, and this is %s",
+		return fmt.Errorf("kafka.sasl.mechanism: a user name and password need PLAIN, %s or %s, "+
+			"but the mechanism is %s",
 			ScramSHA256, ScramSHA512, s.Mechanism)
 	}
 
@@ -211,7 +213,8 @@ func (s SASL) check() error {
 	hasClientSettings := s.TokenURL != "" || s.ClientID != "" || s.Scope != "" || s.ClientSecret != nil
 	if s.Mechanism != OAuthBearer {
 		if hasClientSettings || hasTokenFile || len(s.Extensions) > 0 {
-			return fmt.Errorf("kafka.sasl.mechanism: tokens, clients and extensions are for %s, and this is %s",
+			return fmt.Errorf("kafka.sasl.mechanism: the token, client, scope and extensions settings need %s, "+
+				"but the mechanism is %s",
 				OAuthBearer, s.Mechanism)
 		}
 		return nil

@@ -29,19 +29,19 @@ func TestSecurityThatCannotWorkIsRefusedWithoutQuotingASecret(t *testing.T) {
 		"sasl: {mechanism: 'PlainLoginModule password=hunter2'}": "must be one of",
 		"sasl: {mechanism: SCRAM-SHA-512, username: a}": "needs kafka.sasl.username, " +
 			"and kafka.sasl.password",
-		"sasl: {username: a, password: hunter2}": "this is NONE",
+		"sasl: {username: a, password: hunter2}": "the mechanism is NONE",
 		"sasl: {mechanism: PLAIN, username: a, " +
 			"password_file: hunter2}": "read the file that kafka.sasl.password_file names",
-		"sasl: {token_file: t}":          "are for OAUTHBEARER",
+		"sasl: {token_file: t}":          "need OAUTHBEARER",
 		"sasl: {mechanism: OAUTHBEARER}": "needs either",
 		"sasl: {mechanism: OAUTHBEARER, token_file: t, client_secret: hunter2}":      "needs either",
 		"sasl: {mechanism: OAUTHBEARER, client_id: a, client_secret: hunter2}":       "needs either",
 		"sasl: {mechanism: OAUTHBEARER, token_url: 'http://example.invalid'}":        "must start with https://",
 		"sasl: {mechanism: OAUTHBEARER, token_url: 'https://a:hunter2@idp.invalid'}": "no user or password",
-		"sasl: {mechanism: OAUTHBEARER, token_file: t, extensions: auth=hunter2}":    "must be as in",
+		"sasl: {mechanism: OAUTHBEARER, token_file: t, extensions: auth=hunter2}":    "must be name=value pairs",
 		"tls: {enabled: false, ca_file: ca.pem}":                                     "is false, yet",
 		"tls: {enabled: maybe}":                                                      "auto, true, false",
-		"tls: {cert_file: c.pem}":                                                    "go together",
+		"tls: {cert_file: c.pem}":                                                    "set both",
 		"instance_id: a/b":                                                           "may have only",
 	} {
 		s, err := load(t, "kafka: {"+settings+"}", nil)

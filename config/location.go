@@ -16,15 +16,16 @@ import (
 func (s *Settings) CheckStoresPersist(hasVault bool) error {
 	defaultVault := hasVault && s.Vault.IsDefault
 	if defaultVault && strings.Contains(s.Store.URL, "://") {
-		return fmt.Errorf("vault.url: store.url is a bucket, and the only copy of any personal data would go to %s on "+
-			"this machine's disk; set vault.url to a bucket of its own, or to that folder if it will last. "+
-			"A source whose contract has `pii: none` needs no vault", s.Vault.URL)
+		return fmt.Errorf("vault.url: store.url is a bucket, but the only copy of any personal data would go to %s "+
+			"on this machine's disk. Set vault.url to a bucket of its own, "+
+			"or to that folder if the disk is permanent. A source whose contract has `pii: none` needs no vault",
+			s.Vault.URL)
 	}
 	if !s.Store.RequireVolume {
 		return nil
 	}
 
-	const problem = "%s: %s is not on a volume, so what lands there would end with the container; " +
+	const problem = "%s: %s is not on a volume, so its data would be lost when the container is removed; " +
 		"mount a volume at the working folder, or set %[1]s"
 	if s.Store.IsDefault && isOnRootFileSystem(s.Store.URL) {
 		return fmt.Errorf(problem, "store.url", s.Store.URL)

@@ -140,7 +140,7 @@ func isRegularFile(path string) bool {
 func (i Identity) findUnsuited(section string) (faults []error) {
 	method := i.Method()
 	refuse := func(key, usedBy string) {
-		faults = append(faults, fmt.Errorf("%s.%s: this is for %s, and %[1]s.authenticator is %[4]s",
+		faults = append(faults, fmt.Errorf("%s.%s: this setting is only for %s, but %[1]s.authenticator is %[4]s",
 			section, key, usedBy, method))
 	}
 
@@ -206,7 +206,7 @@ func accountURL(text string) (string, error) {
 		return "", errors.New("must be https://host or https://host:port, and no more")
 	}
 	if !isHTTPSOrLoopback(u) {
-		return "", errors.New("must start with https://, as only a stand-in on this machine may do without")
+		return "", errors.New("must start with https://, unless it is a stand-in on this machine")
 	}
 	return text, nil
 }

@@ -111,7 +111,7 @@ func TestConnectionsAreReadOnlyIfOneIsNamedAndNobodyElseCanWriteThem(t *testing.
 	if _, err := load(t, "", nil); err != nil {
 		t.Error(err)
 	}
-	if _, err := load(t, "admin.connection: c", nil); !strings.Contains(fmt.Sprint(err), "others can write") {
+	if _, err := load(t, "admin.connection: c", nil); !strings.Contains(fmt.Sprint(err), "users can write") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -119,12 +119,14 @@ func TestConnectionsAreReadOnlyIfOneIsNamedAndNobodyElseCanWriteThem(t *testing.
 func TestAWrongLoginIsRefusedAndNoSecretQuoted(t *testing.T) {
 	const named = "snowflake.connection: c"
 	for _, c := range []struct{ file, connections, want string }{
-		{"snowflake.token: hunter2", "", "snowflake.token: this is for oauth"},
-		{"admin: {authenticator: oauth, private_key: hunter2}", "", "admin.private_key: this is for snowflake_jwt"},
-		{"admin: {authenticator: externalbrowser, passphrase: hunter2}", "", "admin.passphrase: this is for"},
-		{"snowflake.workload_identity_provider: aws", "", "provider: this is for workload_identity"},
+		{"snowflake.token: hunter2", "", "snowflake.token: this setting is only for oauth"},
+		{"admin: {authenticator: oauth, private_key: hunter2}", "",
+			"admin.private_key: this setting is only for snowflake_jwt"},
+		{"admin: {authenticator: externalbrowser, passphrase: hunter2}", "",
+			"admin.passphrase: this setting is only for"},
+		{"snowflake.workload_identity_provider: aws", "", "provider: this setting is only for workload_identity"},
 		{"snowflake: {authenticator: workload_identity, workload_identity_provider: aws, token: hunter2}", "",
-			"snowflake.token: this is for"},
+			"snowflake.token: this setting is only for"},
 		{"snowflake.authenticator: hunter2", "", "must be one of"},
 		{"snowflake: {authenticator: oauth, token_file: hunter2}", "", "no such file"},
 		{"snowflake.authenticator: externalbrowser", "", "a daemon cannot use it"},

@@ -59,7 +59,7 @@ func renames(text string) ([]Rename, error) {
 			return nil, err
 		}
 		if slices.ContainsFunc(all, func(earlier Rename) bool { return slices.Equal(earlier.From, r.From) }) {
-			return nil, fmt.Errorf("%q renames what already has a new name", pair)
+			return nil, fmt.Errorf("%q renames a database or schema that the list has already renamed", pair)
 		}
 		all = append(all, r)
 	}

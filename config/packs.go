@@ -23,7 +23,7 @@ func parsePacks(text string) ([]string, error) {
 		return packs, nil
 	}
 	if len(packs) > 1 {
-		return nil, errors.New("none cannot stand with other packs; to leave one out, do not list it")
+		return nil, errors.New("none cannot be combined with other packs; to leave a pack out, do not list it")
 	}
 	return nil, nil
 }

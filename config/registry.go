@@ -44,11 +44,13 @@ func registryURLs(text string) ([]string, error) {
 func (r Registry) check() []error {
 	var faults []error
 	if (r.Username == "") != (r.Password == nil) {
-		faults = append(faults, errors.New("registry.username and registry.password, or its _file, go together"))
+		faults = append(faults, errors.New("set both registry.username and registry.password (or password_file), "+
+			"or neither"))
 	}
 	if (r.TLS.CertFile == "") != (r.TLS.KeyFile == "") {
 		faults = append(faults,
-			errors.New("registry.tls.cert_file and registry.tls.key_file go together; they may name the same file"))
+			errors.New("set both registry.tls.cert_file and registry.tls.key_file, or neither; "+
+				"they may name the same file"))
 	}
 	isUnencrypted := func(address string) bool { return strings.HasPrefix(address, "http:") }
 	if r.TLS != (TLS{}) && slices.ContainsFunc(r.URLs, isUnencrypted) {

@@ -47,7 +47,7 @@ func ParseSources(text string) (names []string, _ error) {
 
 	isLeftOut := func(name string) bool { return strings.HasPrefix(name, LeftOutMark) }
 	if slices.ContainsFunc(names, isLeftOut) && !slices.Contains(names, AllSources) {
-		return nil, errors.New("a name with a - before it is left out of *, so give * too")
+		return nil, errors.New("-NAME only excludes a source from *, so give * too, as in '*,-NAME'")
 	}
 	return names, nil
 }

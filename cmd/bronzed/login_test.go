@@ -67,7 +67,7 @@ func TestADaemonLoadsWithATokenThatRotates(t *testing.T) {
 				l.set(map[string]string{"snowflake.workload_identity_provider": "oidc"})
 			}
 			l.set(map[string]string{"snowflake.authenticator": method, "snowflake.private_key": ""})
-			l.try("run --until-caught-up", "").expect(t, 2, "snowflake.token: "+method+" needs one")
+			l.try("run --until-caught-up", "").expect(t, 2, "snowflake.token: "+method+" needs a token")
 
 			first := issue()
 			file := filepath.Join(t.TempDir(), "token")

@@ -62,7 +62,7 @@ func TestDBTListsTheSourcesOfEveryPackAndThoseOfNone(t *testing.T) {
 		"identifier: ORDERS_VAULT\n",
 		"identifier: GLOBAL_BOX_OFFICE\n",
 	)
-	call(t, "", "lineage", "--packs", "none,shop").expect(t, 2, "none cannot stand with other packs")
+	call(t, "", "lineage", "--packs", "none,shop").expect(t, 2, "none cannot be combined with other packs")
 }
 
 func TestAnUntracedPackIsComparedAsFarAsItIsKnown(t *testing.T) {

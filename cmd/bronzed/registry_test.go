@@ -149,9 +149,9 @@ func TestARegistryWithAPasswordAndMutualTLS(t *testing.T) {
 		{"URL", server.URL, 1, "certificate"},
 		{"TLS_CA_FILE", "orders.yaml", 2, "registry.tls.ca_file: it holds no certificate"},
 		{"TLS_CA_FILE", authority.File, 1, "ask the schema registry"},
-		{"TLS_CERT_FILE", clientFile, 2, "go together"},
+		{"TLS_CERT_FILE", clientFile, 2, "set both"},
 		{"TLS_KEY_FILE", clientFile, 1, "401 Unauthorized"},
-		{"USERNAME", "reader", 2, "go together"},
+		{"USERNAME", "reader", 2, "set both"},
 		{"PASSWORD_FILE", l.write("wrong", "close sesame"), 1, "check registry.username"},
 		{"PASSWORD_FILE", l.write("right", "open sesame\n"), 0, `"score":"NaN"`},
 	} {

@@ -63,7 +63,7 @@ func TestNamesThatCannotWorkOrWouldOpenTheVaultAreRefused(t *testing.T) {
 		`--snowflake.schemas.bronze a."b`:                               "is not a name",
 		`--snowflake.schemas.bronze a."b$$c"`:                           "must not have $$",
 		"--snowflake.rename gold=a.b":                                   "must be like",
-		"--snowflake.rename gold=a --snowflake.rename gold=b":           "already has a new name",
+		"--snowflake.rename gold=a --snowflake.rename gold=b":           "has already renamed",
 		"--snowflake.rename glod=marts":                                 "no database GLOD",
 		"--snowflake.rename gold.sales=a.b":                             "no schema GOLD.SALES",
 		"--snowflake.rename raw.spe=a.b --snowflake.schemas.bronze c.d": "snowflake.schemas already",
@@ -89,7 +89,7 @@ func TestAStageIsSpeltForItsCloud(t *testing.T) {
 	} {
 		plan(t, args+location).expect(t, 0, "URL = '"+want+"bronze/box_office/'")
 	}
-	plan(t, args+"s3://lake?endpoint=https://s3.example.com").expect(t, 2, "S3 look-alike")
+	plan(t, args+"s3://lake?endpoint=https://s3.example.com").expect(t, 2, "S3-compatible store")
 }
 
 func TestNamesComeFromAFileOfSettings(t *testing.T) {

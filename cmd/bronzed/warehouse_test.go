@@ -70,7 +70,7 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"--loader.kind snowpipe":                         "Snowflake cannot read the folder",
 		"--loader.kind put --store.url s3://lake":        "uploads from a folder",
 		"--loader.kind put --store.url ./data[1]":        "PUT cannot take",
-		"--store.url s3://lake":                          "snowflake.storage_integration: name the one",
+		"--store.url s3://lake":                          "snowflake.storage_integration: set it to",
 		"--store.url azblob://lake":                      "storage_account=NAME",
 		"--snowflake.models none --snowflake.data_vault": "needs silver",
 		"--only nothing":                                 `no contract is named "nothing"`,

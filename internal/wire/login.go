@@ -97,7 +97,7 @@ var methods = map[string]snowflake.Method{
 // givenToken checks the token that was there at the start. A file is read for each use, as something else renews it.
 func givenToken(who config.Identity, section string) (snowflake.TokenSource, error) {
 	if who.Token == nil {
-		return nil, fmt.Errorf("%s.token: %s needs one; give it, or a file that has it as %[1]s.token_file",
+		return nil, fmt.Errorf("%s.token: %s needs a token; set it, or name its file in %[1]s.token_file",
 			section, who.Method())
 	}
 	first, err := parseToken(who.Token, section)

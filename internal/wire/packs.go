@@ -20,7 +20,8 @@ var ErrNoPack error = settingsError{
 	errors.New("this needs a pack's models, and the setting packs is none; set it to studio, or to your own folder"),
 }
 
-var errNoContract = errors.New("there is no contract, as no pack has one; set schemas.dir to a folder with yours")
+var errNoContract = errors.New("no contract was found, as no pack has one; " +
+	"set schemas.dir to the folder of your contracts")
 
 // DefaultPack is for what comes before the settings, such as help, or needs none.
 func DefaultPack() *models.Pack { return studio.Pack() }

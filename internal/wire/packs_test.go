@@ -55,5 +55,5 @@ func TestADaemonTakesUpAContractThoughItsPacksSQLIsWrong(t *testing.T) {
 	var log strings.Builder
 	setup := must.Get(New(&settings, NeedKey, slog.New(slog.NewTextHandler(&log, nil))))
 	must.Succeed(t, setup.checkChange(setup.Contract, setup.Contract))
-	must.Contain(t, log.String(), "not checked against the models", "bad.sql:1")
+	must.Contain(t, log.String(), "not checked against silver and gold", "bad.sql:1")
 }

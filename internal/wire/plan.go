@@ -182,7 +182,8 @@ func needsIntegration(bucket warehouse.Bucket) bool {
 // checkIntegrations asks for those that a stage on a bucket needs. Prefix starts the names of their settings.
 func checkIntegrations(prefix string, bucket warehouse.Bucket, autoIngest bool) error {
 	if needsIntegration(bucket) {
-		return fmt.Errorf("%sstorage_integration: name the one with which Snowflake reads %s", prefix, bucket.URL)
+		return fmt.Errorf("%sstorage_integration: set it to the storage integration with which Snowflake reads %s",
+			prefix, bucket.URL)
 	}
 	if !autoIngest || !isInCloud(bucket) {
 		return nil
@@ -191,7 +192,7 @@ func checkIntegrations(prefix string, bucket warehouse.Bucket, autoIngest bool) 
 	isS3 := strings.HasPrefix(bucket.URL, "s3")
 	isARN := strings.HasPrefix(bucket.Notifications, "arn:")
 	if isS3 && bucket.Notifications != "" && !isARN {
-		return fmt.Errorf("%snotifications: on S3 this is an SNS topic's ARN, or nothing", prefix)
+		return fmt.Errorf("%snotifications: on S3, set it to an SNS topic's ARN, or leave it empty", prefix)
 	}
 	if !isS3 && (bucket.Notifications == "" || isARN) {
 		return fmt.Errorf("%snotifications: name the notification integration of %s", prefix, bucket.URL)

@@ -116,7 +116,8 @@ func (s *Setup) checkChange(old, next *schemas.Contract) error {
 	// Read anew, as a fault may have been mended. One that is still there must not hold back a change that hides more.
 	pack, err := s.loadPacks()
 	if err != nil {
-		s.Log.Warn("a changed contract is not checked against the models", "source", next.Name, "cause", err)
+		s.Log.Warn("the packs could not be loaded, so a changed contract is not checked against silver and gold",
+			"source", next.Name, "cause", err)
 	}
 	if err := contract.CheckLive(old, next, pack, s.Catalog); err != nil {
 		return err

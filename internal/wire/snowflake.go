@@ -75,8 +75,8 @@ func (s *Setup) bucket(location, integration, notifications string) (bucket ware
 	}
 	bucket.URL, err = StageURL(location)
 	if strings.HasPrefix(bucket.URL, "s3compat://") && !s.Settings.Snowflake.IsStandIn() {
-		return bucket, errors.New("a stage on an S3 look-alike needs its keys in SQL, so bronzed makes none; " +
-			"use a folder, and the put loader")
+		return bucket, errors.New("bronzed creates no stage on an S3-compatible store, " +
+			"as that would put the store's keys in SQL; use a folder, and set loader.kind to put")
 	}
 	return bucket, err
 }
