@@ -138,7 +138,8 @@ func newCompany(t *testing.T) *Server {
 	rigs["billing_refunds"].troubles.Raise(trouble.Stopped, errors.New(
 		"the ledger is of another topic. If that is meant, run: bronzed accept --source billing_refunds topic"))
 	rigs["crm_accounts"].troubles.Raise(trouble.RefusedContract, errors.New(
-		"the change is breaking, so only a restart takes it up. field region: removed: "+
+		"the change is breaking, so a running daemon refuses it; restart the daemon to apply it. "+
+			"field region: removed: "+
 			"queries that read the column would get only nulls from now on, and nothing would tell them"))
 	rigs["depot_orders"].backlog.Overdue = 2
 	return server

@@ -29,8 +29,9 @@ func (s *supervisor) refuseRenames(contracts Contracts) Contracts {
 		topic := candidate.Contract.TopicName()
 		_, isKnown := s.topics[name]
 		if was, isRenamed := goneFrom[topic]; isRenamed && !isKnown {
-			checked[name] = Candidate{Fault: fmt.Errorf("the change is breaking, so only a restart takes it up. "+
-				"name: %s to %s: it is another source, with its own ledger, and would land topic %s again",
+			checked[name] = Candidate{Fault: fmt.Errorf("the change is breaking, so a running daemon refuses it; "+
+				"restart the daemon to apply it. name: %s to %s: it is another source, with its own ledger, "+
+				"and would land topic %s again",
 				was, name, topic)}
 		} else if !slices.Contains(s.topics[name], topic) {
 			s.topics[name] = append(s.topics[name], topic)

@@ -261,7 +261,7 @@ func (s *source) adopt(ctx context.Context, contract *schemas.Contract) {
 		return
 	}
 	if s.contract != nil && !isSame {
-		s.log.Info("taking up a changed contract")
+		s.log.Info("applying a changed contract")
 	}
 	s.stopForNow()
 	s.lackedTopic = s.lackedTopic && contract.TopicName() == s.contract.TopicName()
@@ -290,6 +290,6 @@ func (s *source) withdraw() {
 func (s *source) stopForNow() {
 	s.retry = nil
 	if err := s.finish(); err != nil && !errors.Is(err, context.Canceled) {
-		s.log.Warn("the source did not stop in good order, which loses nothing", "error", err)
+		s.log.Warn("the source did not stop cleanly; no data is lost", "error", err)
 	}
 }

@@ -166,7 +166,7 @@ func (s *supervisor) follow(ctx, untilStop context.Context) {
 		contracts, fingerprint, err := s.readIfChanged(untilStop, taken)
 		if err != nil && err.Error() != lastFailure && untilStop.Err() == nil {
 			lastFailure = err.Error()
-			s.cfg.Log.Warn("the contracts cannot be read again; the sources go on as they are", "error", err)
+			s.cfg.Log.Warn("reloading the contracts failed; the sources keep their current ones", "error", err)
 		}
 		if contracts != nil {
 			taken = fingerprint

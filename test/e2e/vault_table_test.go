@@ -68,7 +68,7 @@ func TestOnlyTheVaultsFilesWaitForItsTable(t *testing.T) {
 			a.awaitRows(notesTable, 3)
 			a.Expect("doctor", 1, "warning +pipe +"+notesVault+"_PIPE .*the vault's files wait", "ok +grants")
 			a.Expect("audit --deep --warehouse", 0, `In Snowflake: \d rows`)
-			a.Expect("status --loader.overdue_after 1s", 1, "`bronzed warehouse apply` makes it")
+			a.Expect("status --loader.overdue_after 1s", 1, "`bronzed warehouse apply` creates the table")
 
 			a.Expect("warehouse apply", 0)
 			a.awaitRows(notesVault, 1)

@@ -260,7 +260,7 @@ func (b *batchReader) placeRow(file ledger.CommittedFile, row readback.Row) (*pa
 	}
 	if !hasPartition || !hasOffset || !hasNumber {
 		b.partial = true
-		b.fileFault(RowOutOfRange, file, nil, "has a row without an identity")
+		b.fileFault(RowOutOfRange, file, nil, "has a row that lacks its partition, offset or row number")
 		return nil, at
 	}
 	if rows == nil || offset < rows.Start || offset >= rows.End || number < 0 {

@@ -76,15 +76,15 @@ func TestAWrongRowIsFound(t *testing.T) {
 		{"a vault row of a longer record", func(l *lake, r rows) rows {
 			r[2].Lanes[vault] = l.route(l.records("", "", string(l.fans(1)[0].Value)))[2].Lanes[vault]
 			return r
-		}, []audit.Code{audit.UnpairedVault}, "which its vault row does not restore"},
+		}, []audit.Code{audit.UnpairedVault}, "cannot be restored from its vault row"},
 		{"a vault row whose edits are askew", func(l *lake, r rows) rows {
 			r[1].Lanes[vault] = l.route(l.records("", " "+string(l.fans(2)[1].Value)))[1].Lanes[vault]
 			return r
-		}, []audit.Code{audit.UnpairedVault}, "which its vault row does not restore"},
+		}, []audit.Code{audit.UnpairedVault}, "cannot be restored from its vault row"},
 		{"a vault row without its e-mail address", func(_ *lake, r rows) rows {
 			r[0].Lanes[vault].Cells[0] = schemas.Cell{}
 			return r
-		}, []audit.Code{audit.UnpairedVault}, "which its vault row does not restore"},
+		}, []audit.Code{audit.UnpairedVault}, "cannot be restored from its vault row"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			l := openLake(t, "fan_interactions")
@@ -147,7 +147,7 @@ func TestATokenWithoutAVaultRowIsANote(t *testing.T) {
 	l.landRows(records, rows)
 	report := l.audit(deep)
 	wantCodes(t, report)
-	wantText(t, report, "2 bronze rows have a token and no vault row")
+	wantText(t, report, "2 bronze rows have a token but no vault row")
 }
 
 func TestFilesMustAgreeWithTheirEntry(t *testing.T) {

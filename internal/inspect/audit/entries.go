@@ -212,7 +212,7 @@ func (a *auditor) checkState(entry *ledger.Entry) {
 	case !slices.Contains(kinds, entry.Kind):
 		a.reportBrokenChain(entry, "its kind %q is unknown to this release", entry.Kind)
 	case !a.previous.HasStream() && len(rangesOf(entry)) > 0:
-		a.reportBrokenChain(entry, "it opens no stream")
+		a.reportBrokenChain(entry, "it covers offsets, but no earlier entry opened a stream")
 	case entry.Epoch != want.Epoch:
 		a.reportBrokenChain(entry, "its epoch is %d, not %d", entry.Epoch, want.Epoch)
 	case entry.LastEvent != want.LastEvent:
@@ -226,7 +226,7 @@ func (a *auditor) checkState(entry *ledger.Entry) {
 	case !opens && entry.Stream != want.Stream:
 		a.reportBrokenChain(entry, "it changes the stream without opening one")
 	case opens && (entry.Stream.ID == "" || a.report.stream(entry.Stream.ID) != nil):
-		a.reportBrokenChain(entry, "its stream has no id of its own")
+		a.reportBrokenChain(entry, "it opens a stream whose id is empty or already used")
 	case !rekeys && entry.KeyFingerprint != want.KeyFingerprint:
 		a.reportBrokenChain(entry, "it changes the vault key")
 	}

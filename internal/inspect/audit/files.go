@@ -195,14 +195,14 @@ func (a *auditor) checkRetired(ctx context.Context, seen *inspection) error {
 				Entry: entry.Number,
 				Key:   file.Key,
 				Problem: fmt.Sprintf(
-					"%s is still in %s, though entry %d retired it (%s)",
+					"%s is still in %s, though entry %d should have deleted it (%s)",
 					file.Key,
 					in,
 					entry.Number,
 					cause,
 				),
 				Remedy: "Rerun the command that made the entry, or delete the file. " +
-					"It may hold what was to be erased.",
+					"It may hold data that should have been erased.",
 			})
 		}
 	}

@@ -23,7 +23,8 @@ const (
 
 const (
 	checkCatalog = "Run `bronzed doctor` with the same settings."
-	runFollower  = "Run `bronzed run` with this iceberg.catalog. If it runs, its log says what delays the table."
+	runFollower  = "Run `bronzed run` with this iceberg.catalog. If a daemon is already running, " +
+		"its log says why the table is behind."
 )
 
 // checkIceberg compares each table with the ledger as it was at the table's own entry.
@@ -240,7 +241,8 @@ func (c *tableComparison) checkNames(ctx context.Context) error {
 		c.found.add(Finding{
 			Code:  IcebergBehind,
 			Entry: c.state.Entry,
-			Problem: fmt.Sprintf("the Iceberg table %s has its newest values in %s, and NULL under the plain name",
+			Problem: fmt.Sprintf("the Iceberg table %s has a column's newest values in %s, "+
+				"and NULL in the column without the type suffix",
 				c.state.Table, column),
 			Remedy: runFollower,
 		})
@@ -255,7 +257,7 @@ func (c *tableComparison) tick(file ledger.File, isWhole bool) {
 	case !isWanted && isWhole:
 		c.differs(file.Key, "has %s twice, or should not have it", file.Key)
 	case isWanted && size != fileSize{rows: file.Rows, bytes: file.Bytes}:
-		c.differs(file.Key, "gives %s %d rows and %d bytes, and the ledger %d and %d",
+		c.differs(file.Key, "says that %s has %d rows and %d bytes, but the ledger says %d and %d",
 			file.Key, file.Rows, file.Bytes, size.rows, size.bytes)
 	}
 }

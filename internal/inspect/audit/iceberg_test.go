@@ -51,7 +51,7 @@ func TestATableThatDiffersFromTheLedger(t *testing.T) {
 	t.Run("in a file's rows", func(t *testing.T) {
 		l := followedLake(t)
 		l.editEntry(2, func(e *ledger.Entry) { e.Batch.Files[0].Rows++ })
-		wantText(t, l.auditTables(), string(audit.IcebergDiffers), "2 rows and", "and the ledger 3 and")
+		wantText(t, l.auditTables(), string(audit.IcebergDiffers), "2 rows and", "but the ledger says 3 and")
 	})
 
 	t.Run("in a file's name", func(t *testing.T) {

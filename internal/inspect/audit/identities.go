@@ -46,7 +46,8 @@ func (b *batchReader) checkIdentities(rows *partitionRows) {
 		if at == previous {
 			b.rowFault(DoubledRow, rows, at, fmt.Sprintf("is in both lane %s and lane %s", previousLane, lane))
 		} else if at != expected {
-			b.rowFault(MissingRow, rows, expected, "is in no lane, though a later row of that record is")
+			b.rowFault(MissingRow, rows, expected, "is missing from every lane, "+
+				"though a later row of that record is stored")
 		}
 		if lane != schemas.QuarantineLane {
 			b.passVaultRows(rows, vault, &at)
@@ -149,7 +150,7 @@ func (b *batchReader) checkPair(file ledger.CommittedFile, rows *partitionRows, 
 			UnpairedVault,
 			file,
 			offsets,
-			"has row %d of %s, which its vault row does not restore",
+			"has row %d of %s, whose original message cannot be restored from its vault row",
 			at.Row,
 			offsets,
 		)

@@ -67,8 +67,8 @@ func (a *auditor) showLag(ends logEnds) {
 		}
 		if rewound {
 			a.report.note(
-				"The log of each partition without a lag ends below the ledger's offset. " +
-					"`bronzed run` says how to go on.",
+				"Some partitions show no lag, because their log on the broker ends before the ledger's offset. " +
+					"Run `bronzed run`, which says how to continue.",
 			)
 		}
 	}

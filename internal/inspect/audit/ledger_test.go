@@ -227,7 +227,7 @@ func TestLagIsShownOnlyForTheSameTopic(t *testing.T) {
 	}
 	wantText(t, ask(other, map[int32]int64{0: 30}, nil), "The lag is unknown", "id t2")
 	wantText(t, ask(topic, nil, errors.New("refused")), "The lag is unknown: refused")
-	wantText(t, ask(topic, map[int32]int64{0: 29}, nil), "ends below the ledger's offset")
+	wantText(t, ask(topic, map[int32]int64{0: 29}, nil), "ends before the ledger's offset")
 }
 
 func TestASilentBrokerIsANote(t *testing.T) {

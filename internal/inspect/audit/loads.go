@@ -190,7 +190,7 @@ func (a *auditor) checkLoad(s suspectLoad, rows int64, receipt *ledger.Receipt) 
 	case s.retired:
 		finding.Code = RetiredLoad
 		finding.Problem = fmt.Sprintf(
-			"the warehouse still has %s of %s, which entry %d retired",
+			"the warehouse still has %s of %s, which entry %d replaced or removed",
 			words.Plural(rows, "row", "rows"),
 			s.file.Key,
 			s.entry,

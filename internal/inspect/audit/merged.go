@@ -125,7 +125,7 @@ func (a *auditor) checkCheckpoints(ctx context.Context) error {
 		a.report.found.add(Finding{
 			Code:    WrongCheckpoint,
 			Key:     key,
-			Problem: key + " is damaged, or does not say what the entries do",
+			Problem: key + " is damaged, or does not match the ledger's entries",
 			Remedy:  "Delete its folder. Checkpoints are only a cache, and a daemon writes them again when it starts.",
 		})
 	}

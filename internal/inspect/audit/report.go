@@ -169,14 +169,14 @@ func (r *Report) finish(openGaps findings) {
 	}
 	if r.retiring > 0 {
 		r.note(
-			"%s retired just now, and not deleted yet. If the command that did it has died, run it again.",
+			"%s replaced or removed just now, but not deleted yet. If the command that did it has died, run it again.",
 			words.Plural(r.retiring, "file was", "files were"),
 		)
 	}
 	if r.UnvaultedTokens > 0 {
 		r.note(
-			"%s a token and no vault row. That is right if the producer sent the token, or the person was erased, "+
-				"which the files cannot tell.",
+			"%s a token but no vault row. That is expected if the producer sent the token, "+
+				"or if the person was erased. The audit cannot check either.",
 			words.Plural(r.UnvaultedTokens, "bronze row has", "bronze rows have"),
 		)
 	}

@@ -57,7 +57,7 @@ func (a *auditor) findStrays(ctx context.Context) error {
 		// Use the store's clock, which is the one that dates the files.
 		before, err := a.cfg.Stores.Main.Stat(ctx, a.cfg.Ledger.EntryKey(a.earlier[len(a.earlier)-1]))
 		if err != nil {
-			return fmt.Errorf("look at the entry before the first covered: %w", err)
+			return fmt.Errorf("read the time of the last entry before the audited range: %w", err)
 		}
 		s.from = before.Modified
 		if int64(len(a.earlier)) < a.report.FirstEntry-1 {

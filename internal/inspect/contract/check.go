@@ -139,9 +139,9 @@ func (c *checker) source() {
 	case schemas.FormatJSON:
 		format = verdict{compatible, "every format takes JSON objects too"}
 	case schemas.FormatCSV:
-		format = verdict{breaking, "dumps are quarantined"}
+		format = verdict{breaking, "CSV dumps are quarantined"}
 	case schemas.FormatRegistry:
-		format = verdict{breaking, "messages in the wire format are quarantined"}
+		format = verdict{breaking, "messages in the Schema Registry's wire format are quarantined"}
 	}
 
 	c.setting("format", "", string(old.Format), string(next.Format), format.effect, format.reason)
@@ -151,7 +151,8 @@ func (c *checker) source() {
 		ofTopic = breaking
 	}
 	c.setting("topic", "", old.Topic, next.Topic, ofTopic,
-		"unless kafka.topic names the topic, a daemon on another one stops until `bronzed accept topic`")
+		"if the source now reads another topic, its daemon stops until you run `bronzed accept topic`. "+
+			"The setting kafka.topic overrides this key")
 	c.setting("envelope", "", string(old.Envelope), string(next.Envelope), breaking,
 		"every field is read from another place")
 
@@ -173,7 +174,7 @@ func (c *checker) source() {
 // extra judges the keys one by one, since listing a key also decides whether its value is in the vault.
 func (c *checker) extra() {
 	for _, name := range without(c.next.Extra, c.old.Extra) {
-		v := verdict{compatible, "it is no drift now"}
+		v := verdict{compatible, "the key is no longer reported as drift"}
 		if name != "*" && c.old.At(c.next.PathOf(name)).IsVaulted && !hides(c.next, c.next.PathOf(name)) {
 			v = verdict{breaking, "this exposes its values: they went to the vault, and will reach bronze in the clear"}
 		}
@@ -224,9 +225,10 @@ func (c *checker) lanes() {
 func (c *checker) privacy() {
 	old := c.old.Privacy
 	next := c.next.Privacy
-	subject := verdict{breaking, "people are known by another field, so erasures made before miss their records"}
+	subject := verdict{breaking, "people are identified by another field, " +
+		"so earlier erasures no longer match their records"}
 	if isPrefix(old.Subject, next.Subject) {
-		subject = verdict{compatible, "whoever had a subject keeps it"}
+		subject = verdict{compatible, "rows that had a subject keep the same one"}
 	} else if c.old.IDField() == c.next.IDField() {
 		subject.reason = "some vault rows get another _subject"
 	}
@@ -245,8 +247,8 @@ func (c *checker) privacy() {
 		"",
 		old.KeepHeaders,
 		next.KeepHeaders,
-		verdict{effect: compatible, reason: "it reaches bronze, with tokens for what is found in it"},
-		verdict{effect: hidesMore, reason: "readers of _headers lose it"},
+		verdict{effect: compatible, reason: "the header reaches bronze, with tokens for any personal data found in it"},
+		verdict{effect: hidesMore, reason: "the header is no longer in the column _headers"},
 	)
 	c.tokeniseUndeclared()
 }
@@ -282,12 +284,12 @@ func (c *checker) tokeniseUndeclared() {
 
 // settings compares those that a contract overrides.
 func (c *checker) settings() {
-	const recut = "new files are cut otherwise, and have the same rows"
+	const recut = "new files may differ in size and number, but hold the same rows"
 	c.setting("batch.min_size", "", c.old.Batch.MinSize, c.next.Batch.MinSize, compatible, recut)
 	c.setting("batch.max_size", "", c.old.Batch.MaxSize, c.next.Batch.MaxSize, compatible, recut)
 	c.setting("batch.max_age", "", c.old.Batch.MaxAge, c.next.Batch.MaxAge, compatible, recut)
 	c.setting("kafka.start_from", "", c.old.Kafka.StartFrom, c.next.Kafka.StartFrom, compatible,
-		"it counts only until the source has a ledger")
+		"it applies only until the source has a ledger")
 }
 
 func isPrefix(start, whole []string) bool {

@@ -83,7 +83,7 @@ func describe(p schemas.Producer) string {
 }
 
 func (c *checker) dialect(old, next schemas.Dialect) {
-	const unused = "only dumps are read with it, and the source took none"
+	const unused = "this applies only to CSV dumps, and the old contract's format is not csv"
 	tookDumps := c.old.Format == schemas.FormatCSV
 	settings := []struct {
 		key, old, next string
@@ -96,14 +96,14 @@ func (c *checker) dialect(old, next schemas.Dialect) {
 	}
 
 	for _, s := range settings {
-		v := verdict{breaking, "what is written otherwise is quarantined, or read as another value"}
+		v := verdict{breaking, "data that is written another way is quarantined, or read as another value"}
 		switch {
 		case !s.matters:
 			v = verdict{compatible, unused}
 		case s.next == "" && s.key == "encoding":
-			v.reason = "dumps are read as UTF-8, and rows that are not are quarantined"
+			v.reason = "dumps are read as UTF-8, and rows in another encoding are quarantined"
 		case s.next == "":
-			v.reason = "it is guessed again, and what can be read two ways is quarantined"
+			v.reason = "bronzed guesses it from the data again, and quarantines rows that can be read in two ways"
 		}
 		c.setting("dialect."+s.key, "", quotedIfSet(s.old), quotedIfSet(s.next), v.effect, v.reason)
 	}

@@ -43,7 +43,7 @@ func adviceOnUnmarked(f schemas.Field, kind schemas.PII) string {
 	if f.Type != schemas.String && f.Type != schemas.List {
 		mark = "type: string, " + mark
 	}
-	return fmt.Sprintf("its name looks personal, but a field that is not marked is searched by value only, "+
+	return fmt.Sprintf("its name looks personal, but it is not marked. bronzed searches such a field by value only, "+
 		"and only if it is text. Mark it with `%s`, or exempt it with `pii: none`", mark)
 }
 
@@ -101,10 +101,10 @@ func (c *checker) endsSearch(f schemas.Field, path schemas.Path) string {
 
 	switch {
 	case f.IsExempt() && !slices.ContainsFunc(before, (*schemas.Field).IsExempt):
-		return "this exposes whatever is personal in its values: the field is exempt from the search"
+		return "this exposes any personal data in its values: `pii: none` exempts the field from the search"
 	case len(before) == 0 && f.Type != schemas.Boolean && kindByName(c.next, path) != "":
-		return "this exposes its values: they were hidden for their key's name, " +
-			"and a field that is not marked is searched by value only"
+		return "this exposes its values: they were hidden because their key's name looks personal, " +
+			"but a field that is not marked is searched by value only"
 	}
 	return ""
 }
@@ -155,11 +155,13 @@ func (c *checker) search() {
 			"this exposes all personal values: nothing is searched, and they reach bronze and the ledger in the clear")
 	case !c.old.HasVault() && c.next.HasVault():
 		c.add("pii", "", "no longer none", hidesMore,
-			"the source needs vault.key and `bronzed warehouse apply`, and readers get tokens for what is found")
+			"readers get tokens for any personal data that is found. Set vault.key, and if you load into Snowflake, "+
+				"run `bronzed warehouse apply`")
 	case c.old.HasVault():
 		c.list("pii.phone_regions", "", c.old.Privacy.Regions(), c.next.Privacy.Regions(),
 			verdict{hidesMore, "readers get tokens for that country's phone numbers"},
-			verdict{breaking, "this exposes that country's phone numbers, where they are written without its code"})
+			verdict{breaking, "this exposes that country's phone numbers, " +
+				"if they are written without the country code"})
 	}
 }
 
@@ -169,8 +171,8 @@ func (c *checker) markingChange() string {
 	case !c.old.MarksPII() && c.next.MarksPII():
 		return ". " + FirstMark
 	case c.old.MarksPII() && !c.next.MarksPII():
-		return ". With no field marked, this exposes undeclared values, Kafka keys, headers and quarantined " +
-			"bytes, but for what the search finds in them"
+		return ". With no field marked, this exposes undeclared values, Kafka keys, headers and quarantined bytes, " +
+			"except for what the search for personal data finds in them"
 	}
 	return ""
 }

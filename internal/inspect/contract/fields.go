@@ -34,7 +34,7 @@ func (c *checker) fields() {
 				old.Name,
 				"removed",
 				breaking,
-				"readers of its column get NULL, and its personal values are no longer known by name"+c.markingChange(),
+				"readers of its column get NULL, and its name no longer marks values as personal"+c.markingChange(),
 			)
 		default:
 			c.add("fields.name", old.Name, "removed", breaking, "readers of its column get NULL")
@@ -54,16 +54,18 @@ const leavesTheVault = ". This exposes its values: they went to the vault, and w
 func (c *checker) added(f schemas.Field) {
 	isExposed := f.PII == "" &&
 		slices.ContainsFunc(placesOf(f), func(p schemas.Path) bool { return c.old.At(p).PII != "" })
-	v := verdict{compatible, "it is optional; run `bronzed warehouse apply` before the daemons get it"}
+	v := verdict{compatible, "it is optional; if you load into Snowflake, " +
+		"run `bronzed warehouse apply` before you give the daemons this contract"}
 	switch {
 	case len(requiredIn(c.next, f)) > 0:
 		v = verdict{breaking, "it is required, so records without it are quarantined"}
 	case isExposed:
-		v = verdict{breaking, "the old contract takes its name for personal, and this field is not marked so"}
+		v = verdict{breaking, "the old contract treats its name as personal, but this field is not marked `pii`"}
 	case f.PII != "" && len(f.Path) > 0 && c.old.MarksPII() && !c.wereAllHidden(f):
 		v.reason += ". Readers of raw_json find tokens in its place"
 	case f.PII != "" && !c.old.MarksPII():
-		v = verdict{hidesMore, "readers find tokens for more than its own values" + c.markingChange()}
+		v = verdict{hidesMore, "readers get tokens for other values too, not only for this field's" +
+			c.markingChange()}
 	}
 
 	v = c.newPlaces(v, f, placesOf(f)...)
@@ -75,28 +77,30 @@ func (c *checker) exposes(f schemas.Field, name string) bool {
 }
 
 func (c *checker) kept(old, next schemas.Field) {
-	retyped := "a column keeps its type; add a field with a new name"
+	retyped := "a column cannot change its type; add a field with a new name"
 	if old.Type.IsText() && next.Type.IsText() {
 		retyped = "a code is upper-cased and a string is not, so old and new rows stop matching"
 	}
 
 	c.setting("fields.type", old.Name, string(old.Type), string(next.Type), breaking, retyped)
-	reread := "numbers are read as other times, or not at all"
+	reread := "numbers are read as different times, or cannot be read"
 	if old.Unit == "" {
-		reread = "every number is read in this unit, also one that was read in another, or as a date such as 20260314"
+		reread = "every number is now read in this unit, even one that was read in another unit, " +
+			"or as a date such as 20260314"
 	}
 
 	c.setting("fields.unit", old.Name, string(old.Unit), string(next.Unit), breaking, reread)
 	c.setting("fields.separator", old.Name, quotedIfSet(old.Separator), quotedIfSet(next.Separator), breaking,
-		"a value is cut into other elements")
+		"values are split into different list elements")
 
 	c.piiKind(old, next)
 	c.requirement(old, next)
 	c.setting("fields.scale", old.Name, strconv.Itoa(old.Places()), strconv.Itoa(next.Places()), breaking,
-		"a column keeps its type; add a field with a new name")
-	c.setting("fields.encoding", old.Name, old.Encoding, next.Encoding, breaking, "strings are read as other numbers")
+		"a column cannot change its type; add a field with a new name")
+	c.setting("fields.encoding", old.Name, old.Encoding, next.Encoding, breaking,
+		"the same strings are read as different numbers")
 	c.setting("fields.default", old.Name, quotedIfSet(old.Default), quotedIfSet(next.Default), breaking,
-		"rows without the field get another value than the old ones have")
+		"new rows that lack the field get a different value than old rows did")
 	if len(old.Path) == 0 && len(next.Path) == 0 {
 		c.aliases(old, next)
 	} else {
@@ -111,7 +115,7 @@ func (c *checker) piiKind(old, next schemas.Field) {
 	e := breaking
 	switch {
 	case old.PII != "" && next.PII != "":
-		reason = "values are normalised otherwise, so old and new tokens stop matching"
+		reason = "values are normalised differently, so old and new tokens stop matching"
 	case next.PII != "":
 		e = hidesMore
 		reason = "readers get tokens; what has landed stays in the clear until `bronzed replay --reroute`" +
@@ -121,7 +125,7 @@ func (c *checker) piiKind(old, next schemas.Field) {
 	case !c.old.HasVault() || !c.next.HasVault():
 		return // it is not searched under one of the two, and the change of pii covers that
 	case next.IsExempt():
-		reason = "this exposes whatever is personal in its values: they are no longer searched"
+		reason = "this exposes any personal data in its values: they are no longer searched"
 	default:
 		e = hidesMore
 		reason = "its values are searched, so readers get tokens for what is found"
@@ -171,8 +175,8 @@ func (c *checker) requirement(old, next schemas.Field) {
 		c.add(key, old.Name, "now required", tighter.effect, tighter.reason)
 	case mistakesTotals:
 		c.add(key, old.Name, "no longer always required", breaking,
-			`with one required string left, a dump's row in which that starts like "Total Cinema" `+
-				"is quarantined as a total")
+			"only one required string field is left, "+
+				"so a CSV row is quarantined as a total if that field starts with a label such as Total")
 	default:
 		c.add(key, old.Name, "no longer always required", looser.effect, looser.reason)
 	}
@@ -241,11 +245,11 @@ func (c *checker) aliases(old, next schemas.Field) {
 		case fills(c.old, name):
 			continue
 		case c.exposes(next, name):
-			v = verdict{breaking, "the old contract takes the name for personal, and this field is not marked so"}
+			v = verdict{breaking, "the old contract treats the name as personal, but this field is not marked `pii`"}
 		case c.choosesLane(old.Name):
-			v = verdict{breaking, "the field chooses the lane, so records that have this name may move"}
+			v = verdict{breaking, "the field chooses the lane, so records that have this name may move to another lane"}
 		case c.next.Match(name).Rank < weakest:
-			v = verdict{breaking, "in a record with an older alias too, its value wins; put it last"}
+			v = verdict{breaking, "if a record also has an older alias, the new alias wins; put the new one last"}
 		}
 
 		v = c.newPlaces(v, next, schemas.Path{Steps: []schemas.Step{{Key: name}}})
@@ -257,8 +261,8 @@ func (c *checker) aliases(old, next schemas.Field) {
 		old.Name,
 		without(old.Aliases, namesOf(old)),
 		without(next.Aliases, namesOf(next)),
-		verdict{effect: compatible, reason: "more keys are taken for personal"},
-		verdict{effect: breaking, reason: "keys that match it are no longer taken for personal"},
+		verdict{effect: compatible, reason: "more keys are treated as personal"},
+		verdict{effect: breaking, reason: "keys that match it are no longer treated as personal"},
 	)
 }
 

@@ -24,5 +24,6 @@ func CheckLive(old, next *schemas.Contract, pack *models.Pack, catalog schemas.C
 	if len(reasons) == 0 {
 		return nil
 	}
-	return errors.New("the change is breaking, so only a restart takes it up. " + strings.Join(reasons, "; "))
+	return errors.New("the change is breaking, so a running daemon refuses it; restart the daemon to apply it. " +
+		strings.Join(reasons, "; "))
 }

@@ -60,7 +60,7 @@ func expectRefusal(t *testing.T, err error, part string) {
 		must.Succeed(t, err)
 		return
 	}
-	must.Contain(t, fmt.Sprint(err), "only a restart", part)
+	must.Contain(t, fmt.Sprint(err), "restart the daemon to apply it", part)
 }
 
 func TestAPacksModelsCountInARunningDaemon(t *testing.T) {

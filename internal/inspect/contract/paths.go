@@ -41,7 +41,7 @@ func (c *checker) paths(old, next schemas.Field) {
 
 	if !isPrefix(before, after) {
 		c.add(key, old.Name, fromTo(quoted(before), quoted(after)), breaking,
-			"another value fills the column, or none; add a further path last")
+			"the column may get a different value, or none; keep the old paths, and add new ones at the end")
 		return
 	}
 	if old.PII != "" && len(old.Path) == 0 {
@@ -52,11 +52,11 @@ func (c *checker) paths(old, next schemas.Field) {
 		v := verdict{compatible, "it fills the column only where no other path does"}
 		switch {
 		case next.PII == "" && c.old.At(path).PII != "":
-			v = verdict{breaking, "the old contract takes the value for personal, and this field is not marked so"}
+			v = verdict{breaking, "the old contract treats the value as personal, but this field is not marked `pii`"}
 		case c.choosesLane(old.Name):
-			v = verdict{breaking, "the field chooses the lane, so records that have this path may move"}
+			v = verdict{breaking, "the field chooses the lane, so records that have this path may move to another lane"}
 		case old.Default != "":
-			v = verdict{breaking, "records that have this path got the default"}
+			v = verdict{breaking, "records that have this path used to get the default, and now get its value"}
 		}
 		v = c.newPlaces(v, next, path)
 		c.add(key, old.Name, "adds "+quoted([]string{path.String()}), v.effect, v.reason)

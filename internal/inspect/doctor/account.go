@@ -39,10 +39,10 @@ func (d *doctor) checkAccount(ctx context.Context) Result {
 
 	unchecked := ""
 	if found.Unchecked > 0 {
-		unchecked = fmt.Sprintf("; the role %s cannot check %d", found.Role, found.Unchecked)
+		unchecked = fmt.Sprintf("; the role %s cannot check %d of the statements", found.Role, found.Unchecked)
 	}
 	if found.Unchecked > 0 && d.cfg.Prerequisites.Admin == nil {
-		unchecked += ", and admin.user could check more"
+		unchecked += "; set admin.user to check more"
 	}
 	if len(found.Missing) == 0 {
 		return ok("none of the administrator's statements is missing%s", unchecked)
@@ -86,7 +86,7 @@ func (d *doctor) checkPrivacy(ctx context.Context, l warehouse.Landing) Result {
 		return failed(err, applyFix)
 	}
 	if !exists {
-		return skipped("it needs the vault's table")
+		return skipped("the vault's table was not found")
 	}
 	if retention.FailSafe || retention.TimeTravel {
 		return failed(fmt.Errorf("%s keeps erased rows in Time Travel or Fail-safe", l.Table), applyFix)
@@ -99,7 +99,7 @@ func (d *doctor) checkPrivacy(ctx context.Context, l warehouse.Landing) Result {
 	open := held.ToAnalyst(d.cfg.Environment)
 	if len(open) > 0 {
 		fix := applyFix + " It runs:\n" + warehouse.Lines(open.Revokes())
-		return failed(fmt.Errorf("%s is open to the analyst", l.Table), fix)
+		return failed(fmt.Errorf("the analyst role has access to %s, which holds personal data", l.Table), fix)
 	}
-	return ok("%s keeps no history, and the analyst has no grant on it", l.Table)
+	return ok("%s keeps no history, and the analyst role has no grant on it", l.Table)
 }

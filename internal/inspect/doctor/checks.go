@@ -63,7 +63,7 @@ func (d *doctor) checkAccess(ctx context.Context, in store.Store, setting string
 				"see docs/reference/stores.md.",
 		)
 	}
-	return ok("%s can be read and written, and refuses to overwrite", in)
+	return ok("%s can be read and written, and supports conditional writes", in)
 }
 
 // probe tries writing, reading and listing in a store.
@@ -79,21 +79,21 @@ func (d *doctor) probe(ctx context.Context, in store.Store) error {
 
 func (d *doctor) checkLedger(ctx context.Context) Result {
 	if !d.storeWorks || d.vaultFails {
-		return skipped("it needs the stores")
+		return skipped("the store or the vault failed its check")
 	}
 	if err := d.cfg.Daemon.Shipper.CheckStores(ctx); err != nil {
 		return failed(err, "")
 	}
 	last := d.cfg.Daemon.Ledger.Seen()
 	if last.Number > 0 {
-		return ok("its last entry is %d, of %s", last.Number, humanize.Time(last.Time))
+		return ok("its last entry is %d, written %s", last.Number, humanize.Time(last.Time))
 	}
 	return ok("it is empty; the first run opens it")
 }
 
 func (d *doctor) checkTopic(ctx context.Context) Result {
 	if !d.brokerAnswers || !d.storeWorks {
-		return skipped("it needs the broker and the store")
+		return skipped("the broker or the store failed its check")
 	}
 	partitions, err := d.checker.CheckTopic(ctx)
 	if err != nil {
@@ -117,13 +117,13 @@ func (d *doctor) checkKey(ctx context.Context) Result {
 		)
 	}
 	if !d.storeWorks {
-		return skipped("it needs the store")
+		return skipped("the store failed its check")
 	}
 
 	if err := d.checker.CheckKey(ctx); err != nil {
 		return failed(err, "")
 	}
-	return ok("vault.key is set, and the ledger knows no other")
+	return ok("vault.key is set, and does not conflict with the ledger")
 }
 
 func (d *doctor) checkSpool(context.Context) Result {
@@ -188,5 +188,5 @@ func (d *doctor) checkRegistry(ctx context.Context) Result {
 				"see docs/reference/registry.md.",
 		)
 	}
-	return ok("it answers for schemas by their id")
+	return ok("it answers requests for schemas by id")
 }

@@ -17,10 +17,10 @@ func (d *doctor) icebergChecks() []check {
 
 // checkIceberg only reads, so it cannot show that the catalog will take a commit.
 func (d *doctor) checkIceberg(ctx context.Context) Result {
-	const fix = "Follow that advice, or correct the iceberg settings and the catalog's permissions; " +
-		"see docs/reference/iceberg.md."
+	const fix = "Follow the error's advice, if it has any. " +
+		"Otherwise correct the iceberg settings or the catalog's permissions; see docs/reference/iceberg.md."
 	if !d.storeWorks {
-		return skipped("it needs the store")
+		return skipped("the store failed its check")
 	}
 	states, err := iceberg.Inspect(ctx, *d.cfg.Iceberg)
 	if err != nil {
@@ -35,7 +35,8 @@ func (d *doctor) checkIceberg(ctx context.Context) Result {
 		}
 		if state.Lag() > iceberg.LongLag {
 			result.Verdict = Warning
-			result.Fix = "Run the daemon with these settings. If it runs, its log says what delays the table."
+			result.Fix = "Run the daemon with these settings. If it is already running, " +
+				"its log says why the table is behind."
 		}
 		lines = append(lines, state.String())
 		lines = append(lines, state.Notes...)

@@ -43,7 +43,7 @@ func (d *doctor) snowflakeChecks() []check {
 func (d *doctor) loggedIn(run func(context.Context) Result) func(context.Context) Result {
 	return func(ctx context.Context) Result {
 		if d.session == nil {
-			return skipped("it needs the log-in")
+			return skipped("there is no usable Snowflake session")
 		}
 		return run(ctx)
 	}
@@ -91,7 +91,7 @@ func (d *doctor) checkGrants(ctx context.Context) Result {
 	if role != loaderRole && strings.HasSuffix(role, strings.TrimPrefix(loaderRole, env.Prefix)) {
 		d.session.Close()
 		d.session = nil // every other check would fail, and blame something else
-		return failed(fmt.Errorf("the user's default role is %s, that of another environment", role),
+		return failed(fmt.Errorf("the user's default role is %s, which belongs to another environment", role),
 			"Give each environment its own snowflake.user, and run `bronzed warehouse apply`.")
 	}
 	if role != loaderRole {
@@ -165,7 +165,7 @@ func (d *doctor) checkPipe(ctx context.Context, l warehouse.Landing) Result {
 
 func (d *doctor) checkColumns(ctx context.Context, l warehouse.Landing) Result {
 	if l.InVault && d.lacksVault {
-		return skipped("it needs the vault's table")
+		return skipped("the vault's table is not set up")
 	}
 	missing, found, err := d.session.MissingColumns(ctx, l)
 	if err != nil {
@@ -183,7 +183,7 @@ func (d *doctor) checkColumns(ctx context.Context, l warehouse.Landing) Result {
 
 func (d *doctor) checkBacklog(ctx context.Context) Result {
 	if !d.storeWorks || d.vaultFails {
-		return skipped("it needs the stores")
+		return skipped("the store or the vault failed its check")
 	}
 	if err := d.cfg.Daemon.Shipper.CheckWaiting(ctx); err != nil {
 		return failed(fmt.Errorf("files wait in pending/: %w", err), "")
@@ -195,7 +195,8 @@ func (d *doctor) checkWarehouse(ctx context.Context) Result {
 	if _, err := landing.CountRows(ctx, d.session, d.neededLandings(), "no such file"); err != nil {
 		return failed(
 			err,
-			"After a restart the loader counts rows, on snowflake.warehouse. Check that it can resume. "+applyFix,
+			"The loader needs snowflake.warehouse to count rows after a restart. "+
+				"Check that this warehouse can resume. "+applyFix,
 		)
 	}
 	return ok("%s can count each table's rows", d.cfg.Login.Warehouse)

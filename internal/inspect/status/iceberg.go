@@ -14,7 +14,7 @@ func (e *examiner) examineIceberg(ctx context.Context) error {
 	}
 	states, err := iceberg.Inspect(ctx, *e.cfg.Iceberg)
 	if errors.Is(err, iceberg.ErrRefused) {
-		e.problem("iceberg", e.command("doctor"), "The Iceberg tables cannot be followed: %v.", err)
+		e.problem("iceberg", e.command("doctor"), "The Iceberg tables cannot be updated: %v.", err)
 		return nil
 	}
 
@@ -23,7 +23,7 @@ func (e *examiner) examineIceberg(ctx context.Context) error {
 		switch {
 		case state.Fault != "":
 			e.problem("iceberg", e.command("doctor"),
-				"The Iceberg table %s cannot be followed: %s.", state.Table, state.Fault)
+				"The Iceberg table %s cannot be updated: %s.", state.Table, state.Fault)
 		case state.Lag() > iceberg.LongLag:
 			e.problem(
 				"iceberg",

@@ -123,8 +123,8 @@ func (e *examiner) reportHoldups(held map[holdup][]time.Time, thereAreMore bool)
 		e.problem(
 			"unpublished",
 			e.command("run"),
-			"Committed and not published: %s. Nothing is lost, and any daemon finishes that. "+
-				"With auto_ingest, it first needs a pipe that fits the files.",
+			"Committed, but still in pending/: %s. Nothing is lost, and any running daemon will publish the files. "+
+				"With auto_ingest, the pipe must first have the files' columns.",
 			count(unpublished),
 		)
 	}
@@ -132,7 +132,7 @@ func (e *examiner) reportHoldups(held map[holdup][]time.Time, thereAreMore bool)
 		e.problem(
 			"unloaded",
 			e.command("doctor"),
-			"Published and not loaded: %s. A daemon must run for loading to go on. "+
+			"Landed, but not loaded into Snowflake: %s. Loading needs a running daemon. "+
 				"If its log says that files have failed, `%s` loads them again.",
 			count(unloaded),
 			e.command("replay", "--failed"),
@@ -142,9 +142,9 @@ func (e *examiner) reportHoldups(held map[holdup][]time.Time, thereAreMore bool)
 		e.problem(
 			"unloaded",
 			e.command("doctor"),
-			"With personal data, and not wholly loaded: %s. A daemon must run for loading to go on. "+
-				"If Snowflake has no table for the vault yet, only its files wait, "+
-				"and `bronzed warehouse apply` makes it.",
+			"Landed with personal data, but not fully loaded into Snowflake: %s. Loading needs a running daemon. "+
+				"If Snowflake has no table for the vault yet, only the vault's files are waiting; "+
+				"`bronzed warehouse apply` creates the table.",
 			count(unloadedWithVault),
 		)
 	}
@@ -152,7 +152,7 @@ func (e *examiner) reportHoldups(held map[holdup][]time.Time, thereAreMore bool)
 		e.problem(
 			"rewrite",
 			e.command("replay"),
-			"Rewritten, and without a receipt: %s. With no loader, `%s` finishes that.",
+			"A repair has rewritten files, but has not finished: %s. If loader.kind is none, `%s` finishes it.",
 			count(unfinishedRewrite),
 			e.command("run"),
 		)
@@ -162,7 +162,7 @@ func (e *examiner) reportHoldups(held map[holdup][]time.Time, thereAreMore bool)
 			"abandoned",
 			e.command("run"),
 			"Left in pending/ by a process that stopped, or is still uploading: %s. Nothing is lost, "+
-				"and any daemon sweeps up.",
+				"and any running daemon will clean up.",
 			count(abandoned),
 		)
 	}

@@ -181,7 +181,8 @@ func (e *examiner) findGaps(ctx context.Context) error {
 		e.problem(
 			"gap",
 			e.command("accept", string(kafka.Gap)),
-			"Retention deleted %s before they were read. The audit lists them, and fails until that is accepted.",
+			"Retention deleted %s before they were read. `bronzed audit` lists them, "+
+				"and fails until you accept the loss.",
 			words.Plural(lost, "offset", "offsets"),
 		)
 	}

@@ -96,7 +96,7 @@ func (t *Topic) lag(now time.Time) string {
 
 func (t *Topic) retention() string {
 	if t.RetentionSeconds == nil {
-		return "no limit of age is known"
+		return "no time limit is known"
 	}
 	text := words.Span(time.Duration(*t.RetentionSeconds) * time.Second)
 	if t.HeadroomSeconds != nil {

@@ -74,7 +74,7 @@ func (e *examiner) examineTopic(ctx context.Context) error {
 		e.problem(
 			"recreated",
 			e.command("run"),
-			"The topic was re-created. A daemon goes on with a new stream, from its start.",
+			"The topic was re-created. A daemon will read the new topic from its start, as a new stream.",
 		)
 	default:
 		e.checkRetention()
@@ -85,7 +85,7 @@ func (e *examiner) examineTopic(ctx context.Context) error {
 		e.problem(
 			"unavailable",
 			e.command("doctor"),
-			"Look at the brokers. Daemons land the other partitions, but %v",
+			"Check the brokers. Daemons land the other partitions, but %v",
 			err,
 		)
 	}
@@ -145,8 +145,8 @@ func (e *examiner) checkRetention() {
 		e.problem(
 			"retention",
 			e.command("run"),
-			"Retention has deleted %s that the ledger lacks. Unless an open batch holds them, "+
-				"they are lost, and a daemon records the gap. Raise the topic's retention.",
+			"Retention has deleted %s that have not landed. Unless a daemon has already read them, they are lost, "+
+				"and a daemon will record the gap. Raise the topic's retention.",
 			words.Plural(passed, "offset", "offsets"),
 		)
 	case headroom != nil && *headroom < *e.report.Topic.RetentionSeconds/4:

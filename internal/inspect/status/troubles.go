@@ -22,8 +22,8 @@ func (e *examiner) readTroubles(ctx context.Context) error {
 	troubles, err := trouble.Read(limited, e.cfg.Stores.Main, e.report.Source)
 	if err != nil {
 		e.note("troubles_unknown", e.command("status"),
-			"A daemon in trouble may look like no daemon, as the daemons' notes cannot be read: %v. "+
-				"Allow listing and reading under trouble/.", err)
+			"The daemons' error reports cannot be read, so a failing daemon may look as if it is not running: %v. "+
+				"Allow listing and reading under trouble/ in the store.", err)
 	}
 	e.report.Troubles = troubles
 	e.unreported = slices.Clone(troubles)
@@ -56,7 +56,7 @@ func (e *examiner) stoppedFor(cause string) string {
 	if len(same) == 0 {
 		return ""
 	}
-	return " " + e.whoAndSince(same) + " has stopped this source for that, and keeps trying it."
+	return " " + e.whoAndSince(same) + " has stopped this source for that reason, and keeps retrying it."
 }
 
 // reportTroubles puts them before the other problems, which they may have caused.
@@ -90,7 +90,7 @@ func (e *examiner) describeTrouble(same []trouble.Trouble) Problem {
 		remedy = "Undo or fix the change. To apply a breaking change, restart the daemon."
 		next = "bronzed contract check OLD NEW"
 	default:
-		what = "is running, but has stopped this source, and keeps trying it"
+		what = "is running, but has stopped this source, and keeps retrying it"
 		remedy = "Once that is fixed, it goes on by itself."
 		if accept := acceptInCause.FindStringSubmatch(t.Cause); accept != nil {
 			next = e.command("accept", accept[1])
