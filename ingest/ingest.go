@@ -204,7 +204,8 @@ func (d *daemon) startCompacting(ctx context.Context) (stop func()) {
 				return nil
 			})
 			if err != nil {
-				d.config.Log.Error("compacting has ended; landing goes on", "error", err)
+				d.config.Log.Error("compaction has crashed, and is off until the source restarts; landing continues",
+					"error", err)
 			}
 		})
 	}
@@ -252,7 +253,7 @@ func (d *daemon) sweepAtStart(ctx context.Context) error {
 		return err
 	}
 	if err != nil && ctx.Err() == nil {
-		d.config.Log.Warn("sweeping failed; the next sweep tries again", "error", err)
+		d.config.Log.Warn("cleaning up after unfinished batches failed; it will be retried", "error", err)
 	}
 	return nil
 }

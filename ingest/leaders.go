@@ -22,7 +22,7 @@ import (
 var errLateLeader = errors.New("a partition that had no leader when the stream was opened has one now")
 
 func errRewound(partitions []int32) error {
-	return fmt.Errorf("the logs of partitions %v are not those that were being read", partitions)
+	return fmt.Errorf("the broker's logs of partitions %v no longer match the records that were read", partitions)
 }
 
 // outageHook notes that a broker could not be reached. It may come back with a

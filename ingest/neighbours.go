@@ -119,8 +119,8 @@ const (
 	backlogEvictsAfter = time.Minute
 )
 
-var errEvicted = retry.Final(errors.New("its records were waiting for the store or the schema registry, " +
-	"and other sources needed their memory; nothing is lost"))
+var errEvicted = retry.Final(errors.New("this source was stopped to free memory for other sources, " +
+	"while its records waited for the store or the schema registry; nothing is lost"))
 
 func (n *Neighbours) awaitRoom(ctx context.Context, hasBacklog bool) error {
 	limit := n.share

@@ -211,7 +211,8 @@ func (s *session) fill(c *chunk, from *kgo.FetchPartition, records []*kgo.Record
 func (s *session) checkOrder(partition *kgo.FetchPartition, offset int64) error {
 	at, owned := s.owned[partition.Partition]
 	if !owned || offset < at.Next {
-		return fmt.Errorf("partition %d gave offset %d out of turn", partition.Partition, offset)
+		return fmt.Errorf("partition %d returned offset %d, which is out of order or not assigned to this process",
+			partition.Partition, offset)
 	}
 
 	// For a partition that it has only just learned of, the client skips to the log's start unasked.

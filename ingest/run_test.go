@@ -288,7 +288,7 @@ func TestAnEmptyLedgerBesideFilesIsRefused(t *testing.T) {
 	r.send(0, "a")
 	r.CatchUp()
 	r.Stores.Main = new(faulty.Memory)
-	r.expectError(r.TryCatchUp(), "is missing", "vault/notes/", "restore the ledger")
+	r.expectError(r.TryCatchUp(), "is missing", "vault/notes/", "Restore the ledger")
 }
 
 func TestALedgerThatHasLostAnEntryIsRefused(t *testing.T) {

@@ -279,7 +279,7 @@ func (s *session) assign(
 	return added, nil
 }
 
-var errNewEpoch = errors.New("another process has raised the ledger's epoch")
+var errNewEpoch = errors.New("another process has recorded an event in the ledger, such as a new stream or an erasure")
 
 // revoke ships what was read before the next owner looks at the ledger. If that
 // takes too long, the group moves on, and one of the two loses its commit.
@@ -300,7 +300,8 @@ func (s *session) revoke(_ context.Context, _ *kgo.Client, revoked map[string][]
 // it is the broker that has gone, ours may be the only copy.
 func (s *session) lose(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
 	if len(lost[s.config.Kafka.Topic]) > 0 {
-		s.finish(errors.New("the group has gone on without this member, or its broker is away"))
+		s.finish(errors.New("this process has lost its partitions: the consumer group dropped it, " +
+			"or the group's broker is unreachable"))
 	}
 }
 

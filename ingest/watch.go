@@ -79,7 +79,8 @@ func (s *session) isIdle() bool {
 
 func (s *session) explainWait() {
 	if !s.joined.Load() {
-		s.config.Log.Info("waiting to join the group; a member that was killed holds it up until its session times out",
+		s.config.Log.Info("waiting to join the consumer group; if a member was killed, "+
+			"this takes until its session times out",
 			"group", s.config.Kafka.Group, "session_timeout", s.config.Kafka.SessionTimeout)
 	} else if s.awaitsOthers.Load() {
 		s.config.Log.Info("waiting for other members of the group to land their partitions",

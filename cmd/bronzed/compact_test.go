@@ -180,7 +180,7 @@ func TestTheAuditFindsAMergedFileThatIsDamagedOrMissing(t *testing.T) {
 func TestACommandWithoutTheIcebergSettingsLeavesTheTablesWhole(t *testing.T) {
 	l := newBaskets(t, 2, 3)
 	l.do("compact --iceberg.catalog store", "The replaced bronze files stay for 1h")
-	l.try("expire --yes --before 2100-01-01", "").expect(t, 1, "has Iceberg tables, which this could break")
+	l.try("expire --yes --before 2100-01-01", "").expect(t, 1, "has Iceberg tables, which this command could break")
 	l.try("erase --yes --email u1@mail.example --iceberg.catalog http://127.0.0.1:1", "").
 		expect(t, 1, `the settings say "rest bronze"`)
 	l.do("audit --iceberg.catalog store", "2 replaced files are kept")

@@ -204,7 +204,7 @@ func TestErasureSaysWhatItCannotSee(t *testing.T) {
 	l.do("expire --yes --before 2999-01-01")
 	l.do("export --subject bob", "Exported 0 rows", "Some batches have expired")
 	t.Setenv("BRONZED_VAULT_KEY", strings.Repeat("2", 64))
-	l.try("export --subject bob", "").expect(t, 1, "not the ledger's")
+	l.try("export --subject bob", "").expect(t, 1, "not the key that made the ledger's tokens")
 }
 
 func TestARerouteLosesNoRowAndUnmarksNoneUnasked(t *testing.T) {
@@ -218,7 +218,7 @@ func TestARerouteLosesNoRowAndUnmarksNoneUnasked(t *testing.T) {
 	l.try("replay --reroute", "").expect(t, 1, "covers 5 more of its rows", "--allow-erasing")
 	l.contract(head + "]}")
 	for _, command := range []string{"replay --reroute", "redrive"} {
-		l.try(command, "").expect(t, 1, "the vault has its ip", "--allow-unmarked")
+		l.try(command, "").expect(t, 1, "the vault holds its field ip", "--allow-unmarked")
 	}
 	l.wantRows(l.rows(), before...)
 	l.do("replay --reroute --allow-unmarked", "Re-routed 1 batch")

@@ -87,8 +87,8 @@ func TestAStoredBatchThatWaitsForItsReceiptIsFinished(t *testing.T) {
 func TestAStoredHistoryOfRepairsGoesOn(t *testing.T) {
 	l := openSample(t, "events")
 	l.do("audit", "The files of 1 batch were expired")
-	l.try("replay --reroute --dry-run", "").expect(t, 1, "which these settings do not load")
-	l.try("expire --before 2100-01-01 --dry-run", "").expect(t, 1, "which these settings do not load")
+	l.try("replay --reroute --dry-run", "").expect(t, 1, "these settings do not load there")
+	l.try("expire --before 2100-01-01 --dry-run", "").expect(t, 1, "these settings do not load there")
 	// Its rows have an undeclared key in the clear.
 	l.contract(string(must.Get(os.ReadFile("data/contracts/events.yaml"))) + "extra: [serial_text]\n")
 	before := l.rows()

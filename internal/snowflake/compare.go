@@ -48,7 +48,8 @@ func (p Pipe) CheckFeed(l warehouse.Landing) error {
 	// The daemon's role cannot see a stage on a bucket, so the pipe's comment says where that is.
 	comment := p.row["comment"]
 	if comment != l.PipeComment() {
-		return fmt.Errorf("%s has the comment %q, and these settings mean %q; correct loader.kind or the store's URL",
+		return fmt.Errorf("%s has the comment %q, but these settings expect %q, "+
+			"so it seems to be for another loader or location; correct loader.kind or the store's URL",
 			l.Pipe, comment, l.PipeComment())
 	}
 
@@ -61,7 +62,7 @@ func (p Pipe) CheckFeed(l warehouse.Landing) error {
 }
 
 // ErrOtherType means that a file's column has another type than its table's. No apply mends that.
-var ErrOtherType = errors.New("a column keeps its type")
+var ErrOtherType = errors.New("a column cannot change its type")
 
 // CheckFit returns nil if a COPY with these casts loads each of a file's columns as it is.
 func CheckFit(l warehouse.Landing, casts warehouse.Casts, columns []warehouse.Column) error {
@@ -97,8 +98,8 @@ func (p Pipe) HasCopyOf(l warehouse.Landing) bool {
 func (p Pipe) CheckNotifications(l warehouse.Landing) error {
 	_, want := l.PipeIntegrations()
 	if want != "" && p.row["integration"] != want && p.row["notification_channel"] != want {
-		return fmt.Errorf("%s has other notifications than the settings name; "+
-			"correct those, or run `bronzed warehouse apply --renew-pipes`", l.Pipe)
+		return fmt.Errorf("%s gets its notifications from another integration or SNS topic than the settings name; "+
+			"correct the settings, or run `bronzed warehouse apply --renew-pipes`", l.Pipe)
 	}
 	return nil
 }

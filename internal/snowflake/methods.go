@@ -91,7 +91,7 @@ func (l Login) restHint() string {
 	hint := methods[l.Method].hint
 	switch {
 	case l.Method == OAuth || l.Method == AccessToken:
-		return hint + "; if SQL takes the token, use a key pair or a workload identity, " +
+		return hint + "; if the token works for SQL but not here, use a key pair or a workload identity, " +
 			"the only methods that Snowflake documents for Snowpipe"
 	case l.Provider == "AWS":
 		return hint + ", with the ISSUER of the AWS account as well as the ARN"

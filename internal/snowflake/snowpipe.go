@@ -125,7 +125,7 @@ type refusal struct {
 var refusalHints = map[int]string{
 	http.StatusForbidden:       "the user's default role needs OPERATE and MONITOR on the pipe",
 	http.StatusNotFound:        "the pipe does not exist, or the user's default role has no privilege on it",
-	http.StatusTooManyRequests: "Snowpipe asks for fewer calls",
+	http.StatusTooManyRequests: "Snowpipe is limiting the rate of requests",
 }
 
 func (r *refusal) Error() string {

@@ -28,7 +28,8 @@ func (s *Session) Put(
 ) error {
 	disk, isLocal := from.(*store.Disk)
 	if !isLocal {
-		return fmt.Errorf("%s is in no folder, so PUT cannot upload it; with a bucket, set loader.kind", key)
+		return fmt.Errorf("%s is not in a local folder, so PUT cannot upload it; for a bucket, "+
+			"set loader.kind to snowpipe or auto_ingest", key)
 	}
 	local, err := filepath.Abs(disk.Path(key))
 	if err != nil {

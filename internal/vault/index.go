@@ -36,7 +36,7 @@ func (v *Vault) WriteIndex(ctx context.Context, stored ledger.CommittedFile, fil
 		return err
 	}
 	if purgeErr := v.PurgeIndex(ctx, stored.File); purgeErr != nil {
-		return errors.Join(err, fmt.Errorf("its file may be gone, and its index is left: %w", purgeErr))
+		return errors.Join(err, fmt.Errorf("deleting the index of a file that may be gone failed: %w", purgeErr))
 	}
 	return errors.Join(err, lookErr)
 }

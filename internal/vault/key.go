@@ -52,7 +52,8 @@ func (f Fingerprint) Check(source string, last *ledger.Entry) error {
 	if !f.Differs(last) {
 		return nil
 	}
-	return fmt.Errorf("vault.key is not the ledger's. If that is meant, first run: bronzed accept --source %s key",
+	return fmt.Errorf("vault.key is not the key that made the ledger's tokens. Correct it. "+
+		"If you changed it on purpose, first run: bronzed accept --source %s key",
 		source)
 }
 

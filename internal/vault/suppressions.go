@@ -27,7 +27,8 @@ func (v *Vault) Suppressions(ctx context.Context, last *ledger.Entry) (Suppressi
 			return Suppressions{}, err
 		}
 		if entry.Suppression == nil {
-			err := fmt.Errorf("the ledger is damaged: entry %d is named as a suppression, and is none", entry.Number)
+			err := fmt.Errorf("the ledger is damaged: entry %d should record an erasure, but does not; "+
+				"run `bronzed audit`", entry.Number)
 			return Suppressions{}, retry.Final(err)
 		}
 		s.entries = append(s.entries, entry)

@@ -196,8 +196,8 @@ func TestChaos(t *testing.T) {
 		t.Logf("%s: %d events landed once, in %d entries", source.Topic(), sent[i].Messages, len(lake.Entries))
 	}
 	for _, path := range []string{
-		"has moved on without this batch",
-		"gone on without this member",
+		"a conflicting ledger entry",
+		"has lost its partitions",
 		"finishing a committed batch",
 		"can never be committed",
 		"the source has stopped",

@@ -150,7 +150,7 @@ func TestASourceMovesToLaneTablesAndThenRenamesALane(t *testing.T) {
 
 	a.writeOrdersContract("{name: shop}", "{name: store}")
 	a.Expect("warehouse apply", 0)
-	a.Expect("replay", 1, "put the lane shop back")
+	a.Expect("replay", 1, "Put the lane shop back")
 
 	a.writeOrdersContract("{name: shop}", "{name: shop, when: {field: channel, in: [NONE]}}\n  - {name: store}")
 	a.Expect("replay --reroute --loader.take_over", 0)

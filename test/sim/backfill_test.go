@@ -136,7 +136,7 @@ func TestFillingAnotherEnvironmentTakesNothingFromTheFirst(t *testing.T) {
 			return fmt.Errorf("the new one must have the rows, and the batch no receipt: %w", err)
 		}
 		_, err = rewrite.Reroute(a.T.Context(), a.repairs(nil), rewrite.Choice{}, rewrite.RerouteOptions{})
-		if err == nil || !strings.Contains(err.Error(), "is for TEST-ONE/SIM_RAW") {
+		if err == nil || !strings.Contains(err.Error(), "was written for TEST-ONE/SIM_RAW") {
 			return fmt.Errorf("a rewrite under the new one's settings gave: %w", err)
 		}
 		a.Set("snowflake.environment", "sim")
@@ -243,7 +243,7 @@ func TestAnErasureThatDoesNotWaitForTheTablesIsNotFinished(t *testing.T) {
 		erase := a.erase(false, 1)
 		hasty := a.repairs(nil)
 		hasty.LoadTimeout = 0
-		if err := erase(a.T.Context(), hasty); err == nil || !strings.Contains(err.Error(), "yet to leave") {
+		if err := erase(a.T.Context(), hasty); err == nil || !strings.Contains(err.Error(), "still in Snowflake") {
 			return fmt.Errorf("it ended with: %w", err)
 		}
 		return errors.Join(erase(a.T.Context(), a.repairs(nil)), a.world.check())

@@ -276,7 +276,7 @@ func TestARegistryThatIsDownHoldsUpOnlyItsSources(t *testing.T) {
 
 		process := f.run()
 		f.first.expectOnTime(usualMaxAge, 15)
-		must.Contain(f.t, f.site.Log(), "other sources needed their memory")
+		must.Contain(f.t, f.site.Log(), "to free memory for other sources")
 		time.Sleep(retrying)
 		for _, w := range sources {
 			found := w.troubles()

@@ -245,7 +245,7 @@ func TestARunWithOtherSettingsWritesNoBacklogOff(t *testing.T) {
 		time.Sleep(time.Minute)
 		crash(p)
 		a.Set("loader.kind", a.kind)
-		if !strings.Contains(a.Log(), "is for TEST-ONE/SIM_RAW.SPE.EVENTS") {
+		if !strings.Contains(a.Log(), "was written for TEST-ONE/SIM_RAW.SPE.EVENTS") {
 			return errors.New("it gave no warning")
 		}
 		return a.heal()

@@ -208,7 +208,7 @@ func runSchedule(t *testing.T, seed int, withRepairs bool, breakWorld func(*worl
 func TestSchedules(t *testing.T) {
 	// The schedules must really reach the paths that they are for.
 	reached := map[string]int{
-		"has moved on without this batch": 0, "gone on without this member": 0, "seal_reason=revoke": 0,
+		"a conflicting ledger entry": 0, "has lost its partitions": 0, "seal_reason=revoke": 0,
 		"seal_reason=size":            0,
 		"finishing a committed batch": 0, "can never be committed": 0, "cause=reroute": 0, "cause=redrive": 0,
 		"cause=erase": 0, "split=true": 0, "split=false": 0, "msg=compacted": 0, "finishing a committed compaction": 0,

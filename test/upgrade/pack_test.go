@@ -95,7 +95,7 @@ func TestWhatIsTheUsersIsLeft(t *testing.T) {
 		a.write("models/heavy.sql", "select * from loads")
 		done = a.try(provision.Applier{}, nil)
 		must.Equal(t, "the changes", done.sql(), "")
-		must.Contain(t, done.err.Error(), "would lack the policy MASK_TEXT")
+		must.Contain(t, done.err.Error(), "would lose the policy MASK_TEXT")
 	})
 }
 
@@ -234,7 +234,7 @@ func TestARefusalSuspendsNoTask(t *testing.T) {
 		a.write("models/depots.sql", "select two.n as depot from two")
 
 		done := a.try(provision.Applier{}, nil)
-		must.Contain(t, fmt.Sprint(done.err), "would lack the policy", "column DEPOT of SILVER.POST.DEPOTS")
+		must.Contain(t, fmt.Sprint(done.err), "would lose the policy", "column DEPOT of SILVER.POST.DEPOTS")
 		mustLack(t, done.sql(), "ALTER", "VIEW")
 	})
 }

@@ -73,6 +73,6 @@ func newVersion(table ledger.IcebergKeys, key string, m *metadata) (*version, er
 }
 
 func rebuildRemedy(table ledger.IcebergKeys) string {
-	return fmt.Sprintf("drop the table without purging it and delete %s, and it is built again from the ledger",
+	return fmt.Sprintf("drop the table without purging it and delete %s; it is then rebuilt from the ledger",
 		table.Folder())
 }

@@ -139,7 +139,7 @@ func (c *glueCatalog) commit(
 		return nil, errChanged
 	}
 	if record.VersionID == "" {
-		return nil, errors.New("the table has no version id in Glue, without which a commit could undo another")
+		return nil, errors.New("the table has no version id in Glue, so a commit could overwrite another commit")
 	}
 
 	key := table.UniqueVersion(base.number(table)+1, uuid.NewString())

@@ -265,7 +265,7 @@ func (c *restCatalog) bearerToken(ctx context.Context) (string, error) {
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The body may quote the request, and so the secret.
 		return "", fmt.Errorf(
-			"%s gave no token, but %s %s",
+			"%s refused the token request: %s %s",
 			client.TokenURL,
 			refused.Response.Status,
 			refused.ErrorCode,

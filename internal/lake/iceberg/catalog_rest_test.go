@@ -68,7 +68,7 @@ func TestARESTCatalogsPrefixAndTokensAreUsed(t *testing.T) {
 
 		config.ClientSecret = "hunter3"
 		_, err := l.restFollower(config, server).Follow(l.t.Context(), grace)
-		if text := fmt.Sprint(err); !strings.Contains(text, "gave no token") || strings.Contains(text, "hunter") {
+		if text := fmt.Sprint(err); !strings.Contains(text, "refused the token") || strings.Contains(text, "hunter") {
 			l.t.Errorf("a wrong secret gives: %s", text)
 		}
 

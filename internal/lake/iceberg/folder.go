@@ -39,8 +39,9 @@ func (t *table) load(ctx context.Context) (*version, error) {
 	// Another follower may have created it just now.
 	loaded, err = t.config.Catalog.load(ctx, keys, nil)
 	if errors.Is(err, errNoTable) {
-		return nil, refusal("the catalog does not have it, and %s has a table's files; give the catalog's URL, "+
-			"warehouse, region and account that it was made with; if you have dropped it, delete that folder",
+		return nil, refusal("the catalog does not have this table, but %s holds a table's files. "+
+			"Set the catalog URL, warehouse, region and account that the table was created with. "+
+			"If you dropped the table, delete that folder",
 			keys.Folder())
 	}
 	return loaded, err
@@ -81,8 +82,9 @@ func (t *table) checkClaim(ctx context.Context) (isClaimed bool, err error) {
 		return false, err
 	}
 	if owner := strings.TrimSpace(string(claim)); owner != t.version.metadata.UUID {
-		return true, refusal("%s belongs to another table, whose UUID is %s; drop this one without purging it, and "+
-			"give the settings of the other's catalog; if the other is gone, also delete that folder",
+		return true, refusal("%s belongs to another table, whose UUID is %s. Drop the table in this catalog without "+
+			"purging it, and use the settings of the catalog that has the other table. If the other table is gone, "+
+			"also delete that folder",
 			keys.Folder(), owner)
 	}
 	return true, nil

@@ -25,15 +25,15 @@ func TestASecondCatalogLeavesTheFirstOnesTableAlone(t *testing.T) {
 		before := fmt.Sprint(l.keysIn(ledger.IcebergFolder("notes")))
 
 		l.useNewCatalog()
-		l.expectRefusal(l.follower(), "the catalog does not have it", "delete that folder")
-		must.Contain(l.t, l.states()[0].Fault, "the catalog does not have it")
+		l.expectRefusal(l.follower(), "the catalog does not have this table", "delete that folder")
+		must.Contain(l.t, l.states()[0].Fault, "the catalog does not have this table")
 		must.Equal(l.t, "the objects", fmt.Sprint(l.keysIn(ledger.IcebergFolder("notes"))), before)
 
 		// To an erasure under this contract, it could pass for a former table that was dropped.
 		l.use(`{name: notes, table: other, format: json, pii: none, fields: [{name: n, type: integer}]}`, "{}")
 		before = fmt.Sprint(l.keysIn(notes.Folder()))
 		_, err := l.follower().Follow(l.t.Context(), keepOnlyLatest)
-		must.Contain(l.t, fmt.Sprint(err), "the catalog does not have it")
+		must.Contain(l.t, fmt.Sprint(err), "the catalog does not have this table")
 		must.Equal(l.t, "the objects after an erasure", fmt.Sprint(l.keysIn(notes.Folder())), before)
 	})
 }

@@ -283,7 +283,7 @@ func TestARenamedLaneKeepsItsTableAndItsRows(t *testing.T) {
 		must.Equal(l.t, "the files", l.states()[0].Files, 4)
 
 		l.use(fmt.Sprintf(lanes, "b", "a"), `{"n":1}`)
-		l.expectRefusal(l.follower(), "it takes the lane a, which the contract gives to another table")
+		l.expectRefusal(l.follower(), "it holds the lane a, but the contract now gives that lane to another table")
 	})
 }
 

@@ -66,7 +66,7 @@ func send(client *http.Client, request *http.Request, result any) error {
 		return nil
 	}
 	if err := json.Unmarshal(body, result); err != nil {
-		return fmt.Errorf("the answer of %s is not a catalog's: %w", request.URL.Host, err)
+		return fmt.Errorf("the response from %s is not a valid catalog response: %w", request.URL.Host, err)
 	}
 	return nil
 }

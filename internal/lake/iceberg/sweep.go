@@ -75,7 +75,8 @@ func (t *table) sweep(ctx context.Context, isErasing bool) error {
 	}
 	if isRefused && !t.sweeper.warnedOfVersions {
 		t.sweeper.warnedOfVersions = true
-		t.config.Log.Warn("old versions of Iceberg metadata stay in the bucket, until an erasure that may delete them",
+		t.config.Log.Warn("the bucket refuses to delete old versions of Iceberg metadata; "+
+			"they stay until an erasure runs with the right to delete them",
 			"table", keys.Table, "error", err)
 	}
 	t.sweeper.due = time.Time{}

@@ -204,8 +204,9 @@ func (t *table) warnOfClock() {
 	updated := time.UnixMilli(t.version.metadata.LastUpdatedMS)
 	isAhead := time.Until(updated) > LongLag
 	if isAhead && !t.warnedOfClock {
-		t.config.Log.Warn("the Iceberg table's last change is dated in the future, so this clock or a writer's was "+
-			"wrong; until then, new snapshots get that date", "table", t.definition.keys.Table, "date", updated.UTC())
+		t.config.Log.Warn("the Iceberg table's last change is dated in the future, "+
+			"so this machine's clock or a writer's was wrong; new snapshots get that date until it has passed",
+			"table", t.definition.keys.Table, "date", updated.UTC())
 	}
 	t.warnedOfClock = isAhead
 }
@@ -280,7 +281,7 @@ func (t *table) checkOwner(m *metadata) error {
 		return refusal("it is at %s, and must be at %s; if this store is a copy, choose another iceberg.namespace; "+
 			"if the store has moved, %s", m.Location, t.ownLocation(), rebuildRemedy(keys))
 	case moved >= 0:
-		return refusal("it takes the lane %s, which the contract gives to another table; %s",
+		return refusal("it holds the lane %s, but the contract now gives that lane to another table; %s",
 			t.definition.otherLanes[moved], rebuildRemedy(keys))
 	case m.FormatVersion != formatVersion:
 		return refusal("something has changed its format to version %d; %s", m.FormatVersion, rebuildRemedy(keys))
@@ -328,7 +329,7 @@ func (t *table) commit(ctx context.Context, c change) error {
 	isLeft := func(s *snapshot) bool { return slices.Contains(c.dropped, s.ID) }
 	isIgnored := c.snapshot != nil && next.metadata.LastSequence < c.snapshot.Sequence
 	if isIgnored || slices.ContainsFunc(next.metadata.Snapshots, isLeft) {
-		return refusal("the catalog has accepted a commit, and has not made all of it")
+		return refusal("the catalog accepted a commit, but applied only part of it")
 	}
 	return nil
 }

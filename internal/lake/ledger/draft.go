@@ -133,7 +133,7 @@ func (l *Ledger) Draft(ctx context.Context, batchID string) (*Draft, error) {
 		return nil, err
 	}
 	if draft.ID != batchID || (draft.Batch == nil) == (draft.Compaction == nil) {
-		return nil, fmt.Errorf("%s is damaged: it is not a whole draft of that batch", l.DraftKey(batchID))
+		return nil, fmt.Errorf("%s is damaged: it is incomplete, or describes another batch", l.DraftKey(batchID))
 	}
 	return draft, nil
 }

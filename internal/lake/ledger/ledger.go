@@ -52,7 +52,7 @@ func (l *Ledger) Entry(ctx context.Context, number int64) (*Entry, error) {
 		return nil, EntryError{Number: number, Err: err}
 	}
 	if entry.Number != number || !entry.isValid() {
-		err := fmt.Errorf("%s is damaged: it is not a whole entry number %d", l.EntryKey(number), number)
+		err := fmt.Errorf("%s is damaged: it is incomplete, or is not entry %d", l.EntryKey(number), number)
 		return nil, EntryError{Number: number, Err: retry.Final(err)}
 	}
 

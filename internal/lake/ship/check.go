@@ -18,7 +18,7 @@ import (
 func (s *Shipper) CheckStores(ctx context.Context) error {
 	for _, in := range s.vault.StoresInUse() {
 		if err := store.Prove(ctx, in, s.ledger.ProbeKey()); err != nil {
-			return fmt.Errorf("try out %s: %w", in, err)
+			return fmt.Errorf("test the store %s: %w", in, err)
 		}
 	}
 	if err := s.checkNoEntryIsMissing(ctx); err != nil {
@@ -45,8 +45,8 @@ func (s *Shipper) checkNoEntryIsMissing(ctx context.Context) error {
 	if trace == "" || again.Number > last.Number {
 		return nil
 	}
-	return retry.Final(fmt.Errorf("%s is missing from %s, yet there is %s; going on would land records twice, "+
-		"so restore the ledger, or point store.url and vault.url at empty places",
+	return retry.Final(fmt.Errorf("%s is missing from %s, though %s exists. Continuing would land records twice. "+
+		"Restore the ledger, or point store.url and vault.url at empty locations",
 		s.ledger.EntryKey(last.Number+1), s.stores.Main, trace))
 }
 

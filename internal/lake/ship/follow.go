@@ -112,8 +112,9 @@ func (s *Shipper) CheckFollower(ctx context.Context) error {
 	if err != nil || !hasTables {
 		return err
 	}
-	return retry.Final(fmt.Errorf("%s has Iceberg tables, which this could break; give the daemon's iceberg settings. "+
-		"To give the tables up, drop them from their catalog and delete %s in %s",
+	return retry.Final(fmt.Errorf("%s has Iceberg tables, which this command could break; "+
+		"run it with the daemon's iceberg settings. If you no longer want the tables, "+
+		"drop them from their catalog and delete %s in %s",
 		source, ledger.IcebergFolder(source), s.stores.Main))
 }
 

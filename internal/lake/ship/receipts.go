@@ -212,8 +212,8 @@ func (s *Shipper) AwaitReceipts(ctx context.Context, timeout time.Duration) erro
 			return stuckError(state)
 		}
 		if ctx.Err() != nil {
-			err := fmt.Errorf("all is committed, but batches have no receipt yet (%d); "+
-				"the next run goes on loading them, and `bronzed doctor` may say what holds them up", batches)
+			err := fmt.Errorf("everything is committed, but some batches are not confirmed as loaded yet (%d); "+
+				"the next run continues loading them, and `bronzed doctor` may say what delays them", batches)
 			return withMisfit(err, state)
 		}
 
@@ -225,11 +225,11 @@ func stuckError(state queueState) error {
 	failed := state.progress.Backlog.Failed
 	if state.overflowed > 0 {
 		// Not ErrLoadsFailed: a reload of the failed files would leave work undone.
-		return fmt.Errorf("all is committed, but files failed to load (%d), "+
+		return fmt.Errorf("everything is committed, but files failed to load (%d), "+
 			"and more batches wait behind them (%d); run `bronzed replay --failed` until it succeeds",
 			failed, state.overflowed)
 	}
-	err := fmt.Errorf("all is committed, but files failed to load (%d); %w", failed, ErrLoadsFailed)
+	err := fmt.Errorf("everything is committed, but files failed to load (%d); %w", failed, ErrLoadsFailed)
 	return withMisfit(err, state)
 }
 
@@ -273,7 +273,7 @@ func (s *Shipper) AwaitReceipt(ctx context.Context, entry *ledger.Entry, timeout
 		}
 
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			err := fmt.Errorf("entry %d has no receipt yet, and its files cannot be replaced until it has; "+
+			err := fmt.Errorf("entry %d is not confirmed as loaded yet, so its files cannot be replaced; "+
 				"`bronzed doctor` may say why", entry.Number)
 			return withMisfit(err, state)
 		}

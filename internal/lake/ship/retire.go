@@ -80,7 +80,7 @@ func (s *Shipper) deleteFiles(ctx context.Context, entry *ledger.Entry, files []
 			}
 			// An erasure does this again for its own batches, and fails if it cannot.
 			if err := s.vault.DeleteIndex(ctx, file); err != nil {
-				s.warnOfIndex(ctx, "the index of a retired file is left", err)
+				s.warnOfIndex(ctx, "deleting the index of a removed file failed", err)
 			}
 			return nil
 		})

@@ -19,11 +19,11 @@ import (
 
 // ErrOvertaken means that the ledger has moved on without a batch. The caller
 // must drop every batch in flight, and read again from the ledger's offsets.
-var ErrOvertaken = errors.New("the ledger has moved on without this batch")
+var ErrOvertaken = errors.New("the batch was not committed, because a conflicting ledger entry was written first")
 
 // ErrSpool means that a file did not come back from the spool as it was
 // written. Nothing was committed, and its records must be read again.
-var ErrSpool = errors.New("the spool failed")
+var ErrSpool = errors.New("reading a file back from spool.dir failed")
 
 // Shipper ships the batches of one source.
 type Shipper struct {
@@ -87,7 +87,8 @@ func (s *Shipper) ship(ctx context.Context, draft *ledger.Draft, batch *batcher.
 	entry, err := s.commit(ctx, draft)
 	if errors.Is(err, ErrOvertaken) {
 		if err := s.discard(ctx, draft); err != nil {
-			s.log.Warn("a dropped batch is left for the sweeper", "batch", batch.ID, "error", err)
+			s.log.Warn("deleting the files of an uncommitted batch failed; a later cleanup will delete them",
+				"batch", batch.ID, "error", err)
 		}
 	}
 	if err != nil {
@@ -126,7 +127,7 @@ func (s *Shipper) writeIndexes(ctx context.Context, entry *ledger.Entry, spooled
 // warnOfIndex logs the first such failure only, as a missing right would cause one for each batch.
 func (s *Shipper) warnOfIndex(ctx context.Context, what string, err error) {
 	if ctx.Err() == nil && !s.warnedOfIndex.Swap(true) {
-		s.log.Warn(what+"; check the rights on the vault's index/ folder", "error", err)
+		s.log.Warn(what+"; check the permissions on the vault's index/ folder", "error", err)
 	}
 }
 

@@ -30,7 +30,7 @@ func (s *Shipper) keepSweeping(ctx context.Context) {
 		isEmpty, sweepErr := s.sweep(ctx, staleAfter)
 		err := errors.Join(sweepErr, s.SweepRetired(ctx, staleAfter), s.ledger.WriteCheckpoints(ctx))
 		if err != nil && ctx.Err() == nil {
-			s.log.Warn("sweeping failed; the next sweep tries again", "error", err)
+			s.log.Warn("cleaning up after unfinished batches failed; it will be retried", "error", err)
 		}
 
 		last := s.ledger.Seen()
@@ -138,7 +138,7 @@ func (s *Shipper) sweepBatch(ctx context.Context, id string, batch *leftover, la
 		// The draft is written first and deleted last, and these were listed
 		// before it was found absent: nobody will come back for them.
 		for _, orphan := range batch.objects {
-			s.log.Info("deleting a pending file that has no draft", "key", orphan.key)
+			s.log.Info("deleting a file in pending/ that belongs to no batch", "key", orphan.key)
 			if err := orphan.store.Delete(ctx, orphan.key); err != nil {
 				return err
 			}
@@ -215,7 +215,7 @@ func (s *Shipper) CheckTarget(entry *ledger.Entry) error {
 	if wanted == nil || s.TakeOver || wanted.Name == s.loader.TargetName() {
 		return nil
 	}
-	return fmt.Errorf("entry %d is for %s, which these settings do not load; "+
-		"give the loader.kind and snowflake settings that it was written with, or set loader.take_over",
+	return fmt.Errorf("entry %d was written for %s, but these settings do not load there; "+
+		"use the loader.kind and snowflake settings that it was written with, or set loader.take_over",
 		entry.Number, wanted.Name)
 }

@@ -37,7 +37,7 @@ func TestARefusedDeletionOfAVersionSaysWhatToDo(t *testing.T) {
 			"azblob",
 			refusal("azblob", http.StatusConflict, map[string]string{"azblob": "BlobImmutableDueToLegalHold"}),
 			store.ErrRetained,
-			"lift that",
+			"remove the lock",
 		},
 	} {
 		t.Run(tc.scheme+"/"+tc.advice, func(t *testing.T) {

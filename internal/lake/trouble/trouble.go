@@ -137,7 +137,8 @@ func (b *Board) Publish(ctx context.Context, in store.Store, source string, log 
 
 		if err := n.replace(context.WithoutCancel(ctx), troubles); err != nil && !hasWarned {
 			hasWarned = true
-			log.Warn("`bronzed status` cannot be told of this source's trouble", "folder", n.folder, "error", err)
+			log.Warn("updating this source's error report in the store failed, "+
+				"so `bronzed status` may not show its problems", "folder", n.folder, "error", err)
 		}
 	}
 	_ = n.replace(context.WithoutCancel(ctx), nil) // one that is left soon counts for nothing

@@ -122,8 +122,8 @@ func (d *dump) scanContent(content *bufio.Reader, contract *schemas.Contract, li
 	}
 
 	if !canStartJSONLines(bytes.TrimSpace(firstLine)) {
-		return errors.New("it is not JSON Lines in UTF-8, with one object on each line; " +
-			"`jq -c '.[]'` makes that of an array")
+		return errors.New("it is not JSON Lines in UTF-8, with one object on each line; to convert a JSON array, " +
+			"use `jq -c '.[]'`")
 	}
 	d.isLines = true
 	return d.scanLines(content)
@@ -247,7 +247,8 @@ func (d *dump) pieceRecords(content io.Reader, from int64) iter.Seq2[router.Reco
 
 			end := record.Offset + int64(p.size)
 			if record.Offset < from && from < end {
-				err = errors.New("it was begun under a contract that cut it elsewhere; finish it with that one")
+				err = errors.New("its import began under another contract, which split the file at different places; " +
+					"finish the import with that contract")
 			}
 			if !yield(record, err) {
 				return

@@ -34,7 +34,7 @@ func FindInputs(ctx context.Context, places []string, scratchDir string) ([]Inpu
 			return nil, fmt.Errorf("path number %d: %w", i+1, withoutPath(err))
 		}
 		if len(found) == 0 {
-			return nil, fmt.Errorf("path number %d: there is no file", i+1)
+			return nil, fmt.Errorf("path number %d: no file was found there", i+1)
 		}
 		all = append(all, found...)
 	}
@@ -81,7 +81,8 @@ func inputsOnDisk(root string) ([]Input, error) {
 			return err
 		}
 		if !info.Mode().IsRegular() {
-			return errors.New("it has a pipe, a device or a link to a folder, and import must read each file twice")
+			return errors.New("it is or contains a pipe, a device or a link to a folder; " +
+				"import reads each file twice, so give it regular files")
 		}
 		open := func(context.Context) (*os.File, error) { return os.Open(name) }
 		found = append(found, Input{Name: entry.Name(), Open: open})

@@ -121,7 +121,7 @@ func (r *refiller) checkTables(ctx context.Context) error {
 	for _, table := range r.tables {
 		missing, found, err := r.session.MissingColumns(ctx, table)
 		if err != nil || !found || len(missing) > 0 {
-			advice := fmt.Errorf("%s is absent, hidden from admin.role, or not as the contract has it; "+
+			advice := fmt.Errorf("%s does not exist, is hidden from admin.role, or does not match the contract; "+
 				"run `bronzed warehouse apply` first", table.Table)
 			return errors.Join(err, advice)
 		}
@@ -366,7 +366,7 @@ func (m *misfits) check(ctx context.Context, source rewrite.Source, committed le
 		m.count++
 		if m.first == nil {
 			column := changed[0]
-			m.first = fmt.Errorf("%s has %s as %s, and %s has it as %s",
+			m.first = fmt.Errorf("%s has the column %s as %s, but %s has it as %s",
 				committed.File.Key, column.Name, column.Type, table.Table, casts[column.Name])
 		}
 		return true, nil

@@ -177,8 +177,8 @@ func (p *producer) refuseDuringErasure(ctx context.Context) error {
 	if err != nil || len(unfinished) == 0 {
 		return err
 	}
-	return fmt.Errorf("the erasure that entry %d began has not finished, so those people would be sent; "+
-		"wait for it, or run it again", unfinished[0])
+	return fmt.Errorf("the erasure that entry %d began has not finished, "+
+		"so the replay would send those people's data; wait for the erasure, or run it again", unfinished[0])
 }
 
 func (p *producer) firstBatchAfter(ctx context.Context, entry int64) (int64, error) {
@@ -214,7 +214,7 @@ func (p *producer) sendRest(ctx context.Context, plan *topicPlan) (err error) {
 		return p.reader.View.Read(ctx, listed.Origin, func(batch ledger.BatchFiles) error {
 			// What is skipped must be what was sent.
 			if p.reader.View.Last().Revision != countedRevision && slices.Max(p.toSkip) > 0 {
-				return errors.New("a repair has changed the files meanwhile")
+				return errors.New("a repair changed the files during the replay")
 			}
 			return p.sendBatch(ctx, batch)
 		})

@@ -71,7 +71,8 @@ func (d *destination) describe(ctx context.Context) error {
 	}
 	topic := described.Topics[d.name]
 	if topic.Err != nil || len(topic.Partitions) == 0 {
-		advice := fmt.Errorf("topic %q is absent or refused; create it, with as many partitions as the source's",
+		advice := fmt.Errorf("topic %q does not exist, or access to it is refused; "+
+			"create it with as many partitions as the source's topic, or check its ACLs",
 			d.name)
 		return errors.Join(advice, topic.Err)
 	}

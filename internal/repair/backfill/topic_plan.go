@@ -84,7 +84,7 @@ func (s selection) String() string {
 		flags = append(flags, "--restore-pii")
 	}
 	if len(flags) == 0 {
-		return "no flag that selects"
+		return "no selection flags"
 	}
 	return strings.Join(flags, " ")
 }
@@ -271,8 +271,8 @@ func (p *producer) countSent(ctx context.Context, plan *topicPlan) ([]int64, err
 }
 
 func (p *producer) cannotResume(change string) error {
-	return fmt.Errorf("since this replay to %q began, %s; so it is not certain which records the topic lacks, "+
-		"and none is sent. %s", p.opts.Topic, change, howToStartAnew)
+	return fmt.Errorf("since this replay to %q began, %s. bronzed cannot tell which records the topic lacks, "+
+		"so it sends none. %s", p.opts.Topic, change, howToStartAnew)
 }
 
 func (p *producer) recordFinished(ctx context.Context, plan *topicPlan) error {

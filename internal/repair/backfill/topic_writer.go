@@ -35,7 +35,8 @@ const (
 )
 
 // errOutOfSequence means that a partition does not have as many of the replay's records as were counted.
-var errOutOfSequence = errors.New("the partition expects another of the replay's records; is a second replay running?")
+var errOutOfSequence = errors.New("the broker refused a record as out of sequence; " +
+	"check whether a second replay to this topic is running")
 
 // topicWriter is an idempotent producer that outlives its process. Every run of a replay uses the same producer id,
 // and a record's sequence number is its place among those of its partition. So the broker itself refuses a record

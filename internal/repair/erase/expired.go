@@ -134,7 +134,7 @@ func (s *tableSweep) redact(ctx context.Context, row *tableRow, what erasure.Red
 		return err
 	}
 	if count == 0 { // to overwrite it would bring back what the other has removed
-		return errors.New("another erasure is changing the same row, and must end first")
+		return errors.New("another erasure is changing the same row; let it finish first")
 	}
 	s.eraser.result.Redacted++
 	return nil

@@ -219,8 +219,8 @@ func (e *eraser) refuseSharedMessages(count int) error {
 	if count == 0 || e.opts.AllowWholeMessages {
 		return nil
 	}
-	return fmt.Errorf("the people are in %s with several rows, so other people's rows would be lost too. "+
+	return fmt.Errorf("the people appear in %s with several rows, so erasing would delete other people's rows too. "+
 		"Fix the contract or the limit and run `bronzed redrive`, which lands the rows one by one. "+
-		"If they are not needed, give --allow-whole-messages",
+		"If you do not need the other rows, give --allow-whole-messages",
 		words.Plural(count, "quarantined message", "quarantined messages"))
 }

@@ -69,7 +69,7 @@ func (e *eraser) confirmAbsent(
 	// The owner does not see a table that was handed to another role, either.
 	remedy := fmt.Sprintf("give it back to the role %s, or make it with `bronzed warehouse apply`", owner)
 	if table.inEnabledDataVault {
-		return fmt.Errorf("%s, yet snowflake.data_vault is set; unset that, %s", doubt, remedy)
+		return fmt.Errorf("%s, yet snowflake.data_vault is set; unset that setting, %s", doubt, remedy)
 	}
 	for _, other := range table.madeWith {
 		visible, err := canSee(ctx, session, "TABLE", other)
@@ -77,7 +77,7 @@ func (e *eraser) confirmAbsent(
 			return err
 		}
 		if visible {
-			return fmt.Errorf("%s, yet %s, which is made with it, is there; %s", doubt, other, remedy)
+			return fmt.Errorf("%s, yet %s exists, and the two are created together; %s", doubt, other, remedy)
 		}
 	}
 	return nil

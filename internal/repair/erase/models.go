@@ -93,8 +93,9 @@ func (e *eraser) checkNoModelsOf(ctx context.Context, pack *models.Pack) error {
 				return err
 			}
 			if exists {
-				return fmt.Errorf("%s exists, but the settings leave out its pack, so the people would stay in it; "+
-					"run this with --packs %s beside any of your own, or drop that pack's tasks and tables",
+				return fmt.Errorf("%s exists, but its pack is not in the settings, so the people's data would stay "+
+					"in it; run this again with --packs %s and any packs of your own, "+
+					"or drop that pack's tasks and tables",
 					erasure.Table, pack.Name())
 			}
 		}

@@ -31,7 +31,8 @@ func IsNumber(id string) bool { return strings.Trim(id, "+-0123456789 ") == "" }
 
 // CheckID fails if no source has a subject field that can hold an id.
 func CheckID(id string, contracts []*schemas.Contract) error {
-	err := fmt.Errorf("the contract of %s has no pii.subject, so it knows people only by --email", contracts[0].Name)
+	err := fmt.Errorf("the contract of %s has no pii.subject, so people can be found only by --email",
+		contracts[0].Name)
 	for _, contract := range contracts {
 		for _, name := range contract.Privacy.Subject {
 			if _, fits := erasure.NormalSubject(&contract.Fields[contract.FieldIndex(name)], []byte(id)); fits {

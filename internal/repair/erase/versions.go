@@ -90,7 +90,8 @@ func (e *eraser) mergedThatHeld(
 				continue
 			}
 			if e.job.Reader.View.HasMerged(merged.File.Key) { // to delete it would lose other people's rows
-				return nil, fmt.Errorf("%s is stored, and yet has a retired part; run `bronzed audit`", merged.File.Key)
+				return nil, fmt.Errorf("the merged file %s is still in use, though it holds rows that were replaced; "+
+					"run `bronzed audit`", merged.File.Key)
 			}
 			held = append(held, merged.Whole())
 		}

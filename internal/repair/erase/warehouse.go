@@ -104,8 +104,8 @@ func (e *eraser) checkRetiredRowsAreGone(ctx context.Context) error {
 			return err
 		}
 		if len(entry.FilesToUnload()) > 0 {
-			return errors.New("their rows have yet to leave Snowflake's landing tables, " +
-				"from which the models would load them again; run this again, with a loader.wait above 0")
+			return errors.New("the people's old rows are still in Snowflake's landing tables, " +
+				"so the models would load them again; run this again, with loader.wait above 0")
 		}
 	}
 	return nil

@@ -118,7 +118,8 @@ func (c *compactor) round(ctx context.Context, job *Job) error {
 		}
 	}
 	if len(c.faults) > 0 {
-		return fmt.Errorf("files were left as they are (%d), and `bronzed audit --deep` says more: %w",
+		return fmt.Errorf("some files could not be merged (%d); run `bronzed audit --deep` for details. "+
+			"The first failure: %w",
 			len(c.faults), c.faults[0])
 	}
 	return nil

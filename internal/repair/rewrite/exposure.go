@@ -52,9 +52,9 @@ func (a *Attempt) checkStillPII(ctx context.Context, opts RouteOptions) error {
 			field := contract.FieldIndex(column.Name)
 			isMarked := field >= 0 && contract.Fields[field].PII != "" || contract.Match(column.Name).PII != ""
 			if !isMarked {
-				return fmt.Errorf("the vault has its %s, which the contract does not mark as PII, so that could land "+
-					"in the main store. Check schemas.dir. "+
-					"If that is intended, re-route with --allow-unmarked",
+				return fmt.Errorf("the vault holds its field %s, but the contract does not mark that field as PII, "+
+					"so its values could land in the main store. Check schemas.dir. If that is intended, "+
+					"re-route with --allow-unmarked",
 					column.Name)
 			}
 		}

@@ -129,7 +129,8 @@ func (j *Job) Run(ctx context.Context, work func() error) error {
 	var loading sync.WaitGroup
 	loading.Go(func() {
 		if err := shipper.RunLoader(ctx, stop); err != nil {
-			j.cfg.Log.Error("loading has ended", "error", err) // the wait for the receipts then fails
+			// The wait for the receipts then fails.
+			j.cfg.Log.Error("the loader has stopped with an error", "error", err)
 		}
 	})
 	defer loading.Wait()

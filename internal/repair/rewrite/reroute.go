@@ -48,8 +48,8 @@ func (a *Attempt) reroute(ctx context.Context, opts RouteOptions) error {
 		lost := batch.Quarantined[reject.Erased] - a.Batch.Quarantined()[reject.Erased]
 		if lost > 0 && !opts.AllowErasing {
 			return fmt.Errorf("under this contract, an earlier erasure covers %d more of its rows, "+
-				"which would be lost for good. That happens to rows that fail it and name an erased person. "+
-				"Fix the contract, or give --allow-erasing", lost)
+				"which would be lost for good. That happens to a row that fails the contract and mentions an erased "+
+				"person. Fix the contract, or give --allow-erasing", lost)
 		}
 
 		change := ledger.Rewrite{Cause: ledger.CauseReroute, RoutingHash: a.job.routingHash()}

@@ -125,8 +125,9 @@ func NoTableError(file ledger.File) error {
 	if file.InVault {
 		return fmt.Errorf("the contract has no table for %s any more; put its PII fields back", file.Key)
 	}
-	return fmt.Errorf("the contract has no table for %s any more; put the lane %s back, "+
-		"with a `when` that no row meets, until `bronzed replay --reroute` has moved its rows", file.Key, file.Lane)
+	return fmt.Errorf("the contract has no table for %s any more. Put the lane %s back, "+
+		"with a `when` that matches no row, and keep it until `bronzed replay --reroute` has moved its rows",
+		file.Key, file.Lane)
 }
 
 func (g Group) keys() []string {

@@ -246,7 +246,8 @@ func (p *pipe) readCastsFromLedger(ctx context.Context) {
 	}
 	columns, err := p.lastFitted(ctx)
 	if err != nil {
-		p.cfg.Log.Warn("the ledger could not say which columns were loaded before", "error", err)
+		p.cfg.Log.Warn("reading the last loaded columns from the ledger failed; "+
+			"new batches may wait until Snowflake answers", "error", err)
 		return
 	}
 

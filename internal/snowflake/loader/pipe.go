@@ -203,5 +203,5 @@ func (p *pipe) fail(f *file, failure, reason string) {
 		}
 		details = append(details, "reason", fmt.Sprintf("%.1000s", reason))
 	}
-	p.cfg.Log.Error("a file did not load as it should, and its batch gets no receipt", details...)
+	p.cfg.Log.Error("a file did not load correctly, so its batch is not recorded as loaded", details...)
 }

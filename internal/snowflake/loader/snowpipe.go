@@ -212,8 +212,8 @@ func (s *Snowpipe) deleteRetiredRows(
 	}
 	if entry.Number > s.lastWarnedRewrite {
 		s.lastWarnedRewrite = entry.Number
-		s.cfg.Log.Warn("a rewrite's old rows are still in Snowflake, and the daemon may delete none; "+
-			"unless its command is still running, run `bronzed replay`",
+		s.cfg.Log.Warn("rows that a repair replaced are still in Snowflake, "+
+			"and the daemon is not allowed to delete rows; unless the repair is still running, run `bronzed replay`",
 			"entry", entry.Number, "cause", entry.Rewrite.Cause)
 	}
 	return false, nil
@@ -245,14 +245,14 @@ func (s *Snowpipe) warnOverdue(f *file, age time.Duration) {
 	}
 	f.warnedOverdue = true
 
-	remedy := "it is offered again until it loads"
+	remedy := "it is submitted again until it loads"
 	switch {
 	case s.awaitsVault(f.stored):
 		remedy = "it waits for `bronzed warehouse apply` to make the vault's table"
 	case f.misfit != nil || s.isHeld(f.entry) && !f.wasReleased:
-		remedy = "it is held back until its pipe is seen to fit its columns"
+		remedy = "it is held back until bronzed confirms that the pipe loads all its columns"
 	case s.cfg.Kind == KindAutoIngest:
-		remedy = "if its notification was lost, `bronzed replay` makes up for that"
+		remedy = "if its notification was lost, `bronzed replay` loads it"
 	}
 	s.cfg.Log.Warn("a file is overdue in Snowflake; "+remedy+", and `bronzed doctor` may say why",
 		"file", f.stored.Key, "entry", f.entry.Number, "waited", age.Round(time.Second))

@@ -150,8 +150,9 @@ func (a Applier) applyObjects(ctx context.Context) error {
 	}
 
 	if len(a.progress.ungranted) > 0 {
-		return fmt.Errorf("all is made, but in a schema with managed access only its owner can grant; "+
-			"have that role run this, and apply again:\n%s", warehouse.Lines(a.progress.ungranted))
+		return fmt.Errorf("all objects are created, but some grants are missing: in a schema with managed access, "+
+			"only its owner can grant. Have that role run this, and apply again:\n%s",
+			warehouse.Lines(a.progress.ungranted))
 	}
 	if a.progress.changes == 0 {
 		a.note("Nothing needs to change.")
@@ -302,8 +303,8 @@ func (a Applier) checkBuckets(ctx context.Context) error {
 			continue
 		}
 		if _, err := a.Session.Query(ctx, l.TryStage()); err != nil {
-			return fmt.Errorf("all is made, but Snowflake cannot read %s; "+
-				"see what DESCRIBE INTEGRATION %s says must be trusted: %w",
+			return fmt.Errorf("all objects are created, but Snowflake cannot read %s; run DESCRIBE INTEGRATION %s, "+
+				"and give the cloud identity that it shows access to the bucket: %w",
 				l.StageURL(), l.StorageIntegration(), err)
 		}
 		pipe, err := a.Session.Pipe(ctx, l)
@@ -311,7 +312,8 @@ func (a Applier) checkBuckets(ctx context.Context) error {
 			return err
 		}
 		if l.AutoIngest() {
-			a.say("New files under %s must be announced to %s", l.StageURL(), pipe.Channel)
+			a.say("Make sure that the bucket sends notifications of new files under %s to %s",
+				l.StageURL(), pipe.Channel)
 		}
 	}
 	return nil

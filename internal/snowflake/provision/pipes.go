@@ -128,7 +128,8 @@ func (a Applier) drainAndPause(ctx context.Context, p *renewal) error {
 	for {
 		paused, err := a.stepTowardPause(ctx, p)
 		if errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("%s had files pending for %s on end; stop its daemons", p.landing.Pipe, drainTimeout)
+			return fmt.Errorf("%s still has files pending after %s; stop the daemons that load through it",
+				p.landing.Pipe, drainTimeout)
 		}
 		if err != nil {
 			return err
@@ -184,7 +185,8 @@ func (a Applier) resume(ctx context.Context, pipes []*renewal) error {
 	var faults []error
 	for _, p := range pipes {
 		if err := a.setPaused(ctx, p, false); err != nil {
-			faults = append(faults, fmt.Errorf("%s may be paused or absent until then: %w", p.landing.Pipe, err))
+			faults = append(faults, fmt.Errorf("%s may be paused or missing until you apply again: %w",
+				p.landing.Pipe, err))
 		}
 	}
 	return errors.Join(faults...)

@@ -175,7 +175,7 @@ func (s healthChecker) quality(ctx context.Context, table warehouse.Name, cumula
 			h.State = OK
 		case slices.Contains(cumulativeChecks, h.Name):
 			h.State = Noted
-			h.Detail += ", corrected or not"
+			h.Detail += ", including any that were corrected since"
 		default:
 			h.State = "failing"
 		}

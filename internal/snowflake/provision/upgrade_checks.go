@@ -70,9 +70,9 @@ func (u *upgrade) checkOrigin(name warehouse.Name) error {
 	if u.relations[name].Comment != "" || u.isOfFirstRelease(name) {
 		return nil
 	}
-	return fmt.Errorf("the pack has the name %s, and bronzed did not make the object that is there; "+
-		"rename one of them, or give the object a comment: one of your own to keep it as it is, "+
-		"or %s to have it follow the pack", name, warehouse.Literal(models.AdoptedComment))
+	return fmt.Errorf("the pack defines %s, but an object of that name exists, and bronzed did not make it. "+
+		"Rename one of them, or set the object's comment. A comment of your own keeps it as it is, "+
+		"and %s lets the pack manage it", name, warehouse.Literal(models.AdoptedComment))
 }
 
 // checkTaskOrigin refuses somebody else's task. Unlike a table, it cannot stay as it is inside the pack's graph.
@@ -82,7 +82,8 @@ func (u *upgrade) checkTaskOrigin(name warehouse.Name) error {
 	if !live.Exists() || isOurs {
 		return nil
 	}
-	return fmt.Errorf("the pack has the task %s, and bronzed did not make the one that is there; rename one of them",
+	return fmt.Errorf("the pack defines the task %s, but a task of that name exists, and bronzed did not make it; "+
+		"rename one of them",
 		name)
 }
 
@@ -97,7 +98,7 @@ func (u *upgrade) checkPolicies(ctx context.Context, o models.Object) error {
 		return err
 	}
 	if len(policies) > 0 {
-		return fmt.Errorf("%s has changed, and a new one would lack the policy %s; "+
+		return fmt.Errorf("%s has changed, and replacing it would lose the policy %s; "+
 			"set masking policies through a tag, or unset the policy for this apply", o.Name, policies[0])
 	}
 	return nil

@@ -138,8 +138,8 @@ func (k *Config) explain(err error) error {
 	hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 	if hungUp {
-		return fmt.Errorf("cannot reach a Kafka broker at %s: it hangs up, as one does that is restarting, "+
-			"or that expects other kafka.tls or kafka.sasl settings: %w", brokers, err)
+		return fmt.Errorf("cannot reach a Kafka broker at %s: it hangs up. It may be restarting, "+
+			"or expect other kafka.tls or kafka.sasl settings: %w", brokers, err)
 	}
 	if errors.Is(err, kgo.ErrClientClosed) || errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("cannot reach a Kafka broker at %s: it does not answer in time; check kafka.brokers, "+

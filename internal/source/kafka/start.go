@@ -42,8 +42,8 @@ func ParseStartFrom(text string) (StartFrom, error) {
 	}
 	if at, ok := words.ParseTime(text); ok && at.Unix() > 0 {
 		if at.After(time.Now()) {
-			return StartFrom{}, fmt.Errorf("%q is in the future, and would skip all that there is; "+
-				"if that is meant, use latest", text)
+			return StartFrom{}, fmt.Errorf("%q is in the future, so every existing record would be skipped; "+
+				"if you want that, use latest", text)
 		}
 		return StartFrom{time: at}, nil
 	}

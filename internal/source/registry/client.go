@@ -155,7 +155,7 @@ func (c *Client) compile(ctx context.Context, id schemaID, schema sr.Schema) (an
 	size := len(schema.Schema) + found.size
 	if schema.Type == sr.TypeJSON {
 		if isBroken { // its messages decode without the reference
-			c.cfg.Log.Warn("a reference of a schema is gone, so the tags in it are not known",
+			c.cfg.Log.Warn("a schema refers to another schema that is gone, so that schema's tags are not known",
 				"schema", id.String(), "error", fmt.Sprintf("%.500s", err))
 		}
 		return answer{schema: transcode.JSONSchema(schema.Schema, found.sources, pathTagsOf(schema)), size: size}, nil
@@ -230,7 +230,7 @@ func explain(err error) error {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		text += "; check registry.username and registry.password, and that user's right to read schemas"
 	case http.StatusNotFound:
-		text += ", which is not how a registry says that it lacks a schema; check registry.url"
+		text += ", but not with a registry's error code for a missing schema; check registry.url"
 	}
 	return errors.New(text)
 }

@@ -46,7 +46,8 @@ func (c *Client) mayReadSourceSchemas(ctx context.Context, refused schemaID, nea
 func (c *Client) valueSubject() string { return c.cfg.Topic + "-value" }
 
 // ErrNoSubjects means that the registry accepts the user, and shows no schema on which to try its rights.
-var ErrNoSubjects = errors.New("the registry accepts the user, and shows it no subject")
+var ErrNoSubjects = errors.New("the registry accepts the user, but lists no subject, " +
+	"so the right to read schemas cannot be tested")
 
 func (c *Client) checkSomeSchemaIsReadable(ctx context.Context) error {
 	subjects, err := c.api.Subjects(ctx)

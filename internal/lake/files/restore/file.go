@@ -144,7 +144,7 @@ func (f *File) readFooter(content *io.SectionReader, stored ledger.File) (err er
 		return err
 	}
 	if slices.ContainsFunc(identityColumns, func(name string) bool { return !schema.HasField(name) }) {
-		return errors.New("its rows have no identity")
+		return errors.New("its rows lack a partition, an offset or a row number")
 	}
 	f.Lane = schemas.Lane{
 		Name:         stored.Lane,

@@ -35,7 +35,7 @@ func CheckTermColumns(c *schemas.Contract, lane schemas.Lane) error {
 		hasContacts := field.IsContact() || field.IsContactList()
 		isNeeded := hasContacts || c.Identifies(&field) && lane.Name != schemas.VaultLane
 		if isNeeded && !lane.Schema.HasField(field.Name) {
-			return fmt.Errorf("its %s file has no column %s, by which the contract knows people; "+
+			return fmt.Errorf("its %s file has no column %s, which the contract uses to identify people; "+
 				"first run `bronzed replay --reroute`", lane.Name, field.Name)
 		}
 	}

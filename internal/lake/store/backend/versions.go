@@ -53,7 +53,8 @@ func (b *bucket) explainRefusal(call *storeCall, err error, right string) error 
 	isRefusal := status == http.StatusBadRequest || status == http.StatusForbidden || status == http.StatusConflict
 	switch {
 	case isRefusal && speaksOfRetention(err):
-		return retry.Final(fmt.Errorf("%w; lift that, or wait until it ends: %w", store.ErrRetained, call.explain(err)))
+		return retry.Final(fmt.Errorf("%w; remove the lock, or wait until it ends: %w",
+			store.ErrRetained, call.explain(err)))
 	case status == http.StatusForbidden:
 		return retry.Final(fmt.Errorf("%w; allow %s: %w", store.ErrDenied, right, call.explain(err)))
 	}
