@@ -87,7 +87,7 @@ func (u *upgrade) chooseRefill(g models.GraphOfTasks, mayHaveRun bool) graphChan
 	case slices.ContainsFunc(u.applier.Rebuild, isAsked):
 		return graphChange{refill: forcedRebuild, why: "--rebuild asks for it"}
 	case refill(version) == forcedRebuild:
-		return graphChange{refill: forcedRebuild, why: "an earlier apply began to"}
+		return graphChange{refill: forcedRebuild, why: "an earlier apply left its rebuild unfinished"}
 	case lost >= 0:
 		why = fmt.Sprintf("the stream %s is stale, or is not the pack's", g.Streams[lost].Name)
 	case refill(version) == rebuild:
