@@ -40,6 +40,8 @@ func TestAPersonOrAnAddressInOneValue(t *testing.T) {
 	checkMembers(t, orders,
 		`"customer":"«Ann Lee»","passengers":["«Ann Lee»","«李 安»"],"gift":{"shipTo":"«6 High St»"}`,
 		`"customer":"cus_123","ship_to":"GB","guest":"not given","owner":"Data Platform","has_guest":"Not Yet"`,
+		`"recipient":"«山田太郎»","patient":"«LEE,ANN»"`,
+		`"cost_per_customer":"Twelve Euros","paid_customer":"12.50 USD","told_customer":"2026-03-14 10:00:00 UTC"`,
 	)
 }
 
@@ -49,6 +51,9 @@ func TestTheNameBeforeAnAddress(t *testing.T) {
 		`"note":"Cc: \"«Lee, Ann»\" <«ann@mail.example»>"`,
 		`"note":"Thanks. «Dr. Zoë O'Neil-Lee» <«zoe@mail.example»> wrote"`,
 		`"note":"write to «Ann» <«ann@mail.example»> or to <«bob@mail.example»>"`,
+		`"note":"«Lee, Ann» <«ann@mail.example»>; \"«Lee, Ann»\"<«ann@mail.example»>"`,
+		`"note":"«Ann d'Arcy» (Sales) <mailto:«ann@mail.example»>"`,
+		`"note":"«=?UTF-8?Q?Ann_Lee?=» <«ann@mail.example»>"`,
 		`"note":"Ask Support at «ann@mail.example»"`,
 	)
 }
@@ -58,7 +63,8 @@ func TestAValueThatAPairOrAPathNames(t *testing.T) {
 		`"details":[["first_name","«Ann»"], [ "surname" , "«Lee»" ],["plan","gold"]]`,
 		`"channels":["email","sms"],"rows":[["email","sent","today"]]`,
 		`"details":[{"op":"replace","path":"/user/last_name","value":"«Lee»"},{"path":"/plan","value":"gold"}]`,
-		`"hit":{"path":"/account/address","value":1200}`,
+		`"hit":{"path":"/settings/phone","value":1234567.5}`,
+		`"order":[["last_name","asc"],["surname","DESC"],["email","sms"],["first_name","last_name"]]`,
 	)
 }
 

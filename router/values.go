@@ -303,8 +303,8 @@ func (r *Router) plainNumber(text []byte, isLiteral bool, style *dump.Style) ([]
 	}
 	// JSON is where bytes are sent as base64. One short value in thousands looks like money, as EUR1 does.
 	// Of the longer ones, such as USD12345, it is one in millions.
-	const shortestBase64 = 4
-	if r.styles == nil && len(text) == shortestBase64 && cell.MayBeBase64(text) && cell.IsNumber(text) {
+	isShort := len(text) == len("EUR1")
+	if r.styles == nil && isShort && cell.MayBeBase64(text) && cell.IsNumber(text) {
 		return nil, maybeBase64
 	}
 	from := len(r.scratch)

@@ -13,6 +13,8 @@ type Role uint16
 const (
 	Label     Role = 1 << iota // its value names that of the Labelled key, as in {"key":"phone","value":…}
 	TypeLabel                  // likewise, but it may as well say what an amount is for
+	PathLabel                  // likewise, but only beside an Operation, as in a JSON Patch
+	Operation
 	Labelled
 	OpenName // it is a person's name if a sibling is OfPerson
 	OfPerson
@@ -24,13 +26,14 @@ const (
 	// Dependent are the roles of the keys that Siblings may judge anew.
 	Dependent = Labelled | OpenName | OpenLongitude | ClientName
 	// WithValue are the roles for which a reader must note where the key's value is.
-	WithValue = Dependent | Label | TypeLabel | ClientVersion
+	WithValue = Dependent | Label | TypeLabel | PathLabel | ClientVersion
 )
 
 var roles = map[string]Role{
 	"key": Label, "k": Label, "name": Label, "field": Label, "fieldname": Label, "attribute": Label,
 	"attributename": Label, "property": Label, "header": Label, "trait": Label, "label": Label, "question": Label,
-	"type": TypeLabel, "kind": TypeLabel, "system": TypeLabel, "path": TypeLabel,
+	"type": TypeLabel, "kind": TypeLabel, "system": TypeLabel,
+	"path": PathLabel, "op": Operation,
 	"value": Labelled, "values": Labelled, "val": Labelled, "v": Labelled, "fieldvalue": Labelled,
 	"attributevalue": Labelled, "stringvalue": Labelled, "oldvalue": Labelled, "newvalue": Labelled, "answer": Labelled,
 	"lat": Latitude, "latitude": Latitude,
@@ -53,7 +56,8 @@ func (s *Siblings) Add(role Role, isText bool) {
 
 // WantsLabel reports whether the text of a member with a role could name another member's value.
 func (s *Siblings) WantsLabel(role Role) bool {
-	return role&(Label|TypeLabel) != 0 && s.roles&Labelled != 0 && s.label.Kind == ""
+	isLabel := role&(Label|TypeLabel) != 0 || role&PathLabel != 0 && s.roles&Operation != 0
+	return isLabel && s.roles&Labelled != 0 && s.label.Kind == ""
 }
 
 // AddLabel notes what that text says, if it is judged as a key.

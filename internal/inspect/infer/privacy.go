@@ -104,7 +104,7 @@ func (p *planner) kindHiddenByName(s *shape) schemas.PII {
 		if judgement.Role&personal.OpenLongitude != 0 && role&personal.Latitude != 0 && s.isPrecise() {
 			return schemas.PIIText
 		}
-		isLabel := role&personal.Label != 0 || role&personal.TypeLabel != 0 && len(s.texts) > 0
+		isLabel := role&(personal.Label|personal.PathLabel) != 0 || role&personal.TypeLabel != 0 && len(s.texts) > 0
 		if judgement.Role&personal.Labelled != 0 && isLabel && s.isLabelledBy(sibling, scope) {
 			return schemas.PIIText // each label may give it another kind
 		}

@@ -2,6 +2,7 @@ package pii
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -22,9 +23,10 @@ var nameParticles = []string{"al", "bin", "da", "de", "del", "den", "der", "di",
 // nextDisplayName returns the first in text[from:to], which has no address. One starts at to, unless text ends there.
 func nextDisplayName(text []byte, from, to int) (Found, bool) {
 	for bracket := indexFrom(text[:to], from, '<'); bracket >= 0; bracket = indexFrom(text[:to], bracket+1, '<') {
-		opensAddress := bracket+1 == to && to < len(text)
+		inside := bytes.TrimPrefix(text[bracket+1:to], []byte("mailto:"))
+		opensAddress := len(inside) == 0 && to < len(text)
 		// An erasure leaves a token in the address's place, and the name must stay hidden if the row is routed again.
-		opensToken := bytes.HasPrefix(text[bracket+1:], []byte(tokenPrefix))
+		opensToken := bytes.HasPrefix(inside, []byte(tokenPrefix))
 		if !opensAddress && !opensToken {
 			continue
 		}
@@ -38,22 +40,35 @@ func nextDisplayName(text []byte, from, to int) (Found, bool) {
 // nameBefore returns the name that stands before a bracket, if one does. It starts no earlier than floor.
 func nameBefore(text []byte, floor, bracket int) (Found, bool) {
 	floor = max(floor, bracket-longestDisplayName)
-	before := text[floor:bracket]
-	var start, end int
-	if quoted, isQuoted := bytes.CutSuffix(before, []byte(`" `)); isQuoted {
-		start = bytes.LastIndexByte(quoted, '"') + 1
-		end = len(quoted)
-		if start == 0 {
-			return Found{}, false
-		}
-	} else {
-		end = len(bytes.TrimRight(before, " "))
-		start = nameStart(before[:end])
-	}
-
+	before := bytes.TrimRight(text[floor:bracket], " ")
+	start, end := nameIn(before)
 	name := before[start:end]
 	found := Found{Start: floor + start, End: floor + end, Kind: schemas.PIIText, Value: name}
 	return found, hasWord(name) && !NeedsNoToken(name)
+}
+
+// encodedName is a name in the encoding of mail headers, RFC 2047.
+var encodedName = regexp.MustCompile(`(=\?[\w-]+\?[BbQq]\?[^ ?]*\?= ?)+$`)
+
+// nameIn returns where the name is that text ends with. It is empty if there is none.
+func nameIn(text []byte) (start, end int) {
+	last := len(text) - 1
+	switch byteAt(text, last) {
+	case '"':
+		start = bytes.LastIndexByte(text[:last], '"') + 1
+		opensValue := bytes.HasSuffix(text[:last], []byte("=")) // as in to="<ann@mail.example>"
+		if start == 0 || opensValue {
+			return 0, 0
+		}
+		return start, last
+	case '=':
+		if at := encodedName.FindIndex(text); at != nil {
+			return at[0], at[1]
+		}
+	case ')': // a remark, as in Ann Lee (Sales)
+		text = bytes.TrimRight(text[:max(0, bytes.LastIndexByte(text, '('))], " ")
+	}
+	return nameStart(text), len(text)
 }
 
 // nameStart returns where the capitalised words start that text ends with, or its length if there are none.
@@ -66,7 +81,7 @@ func nameStart(text []byte) int {
 	for range mostNameWords {
 		at := len(bytes.TrimRightFunc(rest, isInWord))
 		word := bytes.TrimLeft(rest[at:], "-.'")
-		first, _ := utf8.DecodeRune(word)
+		first, _ := utf8.DecodeRune(bytes.TrimPrefix(word, []byte("d'")))
 		endsSentence := bytes.HasSuffix(word, []byte(".")) && len(word) > len("Mrs.")
 		switch {
 		case startsName(first) && !endsSentence:
@@ -80,6 +95,7 @@ func nameStart(text []byte) int {
 		if !hasSpace {
 			break
 		}
+		rest = bytes.TrimSuffix(rest, []byte(",")) // Lee, Ann
 	}
 	return start
 }

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"bronzed/router/internal/cell"
 	"bronzed/schemas"
 	"bronzed/schemas/personal"
 )
@@ -38,12 +39,21 @@ func IsNamed(value []byte, verdict personal.Verdict) bool {
 	return !isStockValue(trim(value))
 }
 
-// isPhrase is true of Ann Lee and of 6 High St, and not of "not given".
+// isPhrase is true of Ann Lee, LEE,ANN, 山田太郎 and 6 High St. It is false of "not given", and of 12.50 USD.
 func isPhrase(value []byte) bool {
 	first, _ := utf8.DecodeRune(value)
-	hasSeveralWords := bytes.ContainsFunc(value, unicode.IsSpace) && bytes.ContainsFunc(value, unicode.IsLetter)
-	return hasSeveralWords && (startsName(first) || unicode.IsDigit(first))
+	isBreak := func(r rune) bool { return unicode.IsSpace(r) || r == ',' || isUnspaced(r) }
+	switch {
+	case !bytes.ContainsFunc(value, isBreak):
+		return false
+	case unicode.IsDigit(first):
+		return bytes.ContainsFunc(value, unicode.IsLetter) && !cell.IsNumber(value) && !startsAsDate.Match(value)
+	}
+	// An erasure may have put a token in place of the first word.
+	return startsName(first) || bytes.HasPrefix(value, []byte(tokenPrefix))
 }
+
+var startsAsDate = regexp.MustCompile(`^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b`)
 
 // startsName is true of a capital, and of a letter of a script that has none.
 func startsName(r rune) bool { return unicode.IsLetter(r) && !unicode.IsLower(r) }

@@ -104,7 +104,8 @@ func (u *unmasked) appendWestern(r rune) {
 // Each encoding of a % adds this after it.
 const encodedPercent = "25"
 
-// encodingsOf returns how many times over a word has an @ or a + in URL encoding.
+// encodingsOf returns how many times over a word has an @, a + or a < in URL encoding.
+// The < is for an address that an erasure has made a token.
 func encodingsOf(word []byte) (most int) {
 	for at := indexFrom(word, 0, '%'); at >= 0; at = indexFrom(word, at+1, '%') {
 		rest := word[at+1:]
@@ -112,7 +113,8 @@ func encodingsOf(word []byte) (most int) {
 		for ; bytes.HasPrefix(rest, []byte(encodedPercent)); times++ {
 			rest = rest[len(encodedPercent):]
 		}
-		if len(rest) >= 2 && (string(rest[:2]) == "40" || string(rest[:2]) == "2B" || string(rest[:2]) == "2b") {
+		switch string(rest[:min(len(rest), 2)]) {
+		case "40", "2B", "2b", "3C", "3c":
 			most = max(most, times)
 		}
 	}

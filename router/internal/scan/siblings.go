@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"bronzed/router/internal/pii"
+	"bronzed/schemas"
 	"bronzed/schemas/personal"
 )
 
@@ -60,12 +61,23 @@ func (s *Scanner) levelOfSecond(bracket, at int, in *level) *level {
 	}
 
 	verdict := s.verdictOfLabel(first, in)
-	if verdict.Kind == "" || in.context.search.Named.Kind != "" {
+	if verdict.Kind == "" || in.context.search.Named.Kind != "" || s.isNoPairsValue(at, end, verdict, in) {
 		return in
 	}
 	named := in.context
 	named.search.Named = verdict
 	return s.levelOf(in.place, named)
+}
+
+// isNoPairsValue is true of the second of ["surname","asc"], of ["email","sms"] and of ["first_name","last_name"].
+func (s *Scanner) isNoPairsValue(at, end int, verdict personal.Verdict, in *level) bool {
+	text := s.plain(s.src[at+1 : end-1])
+	isKey := len(bytes.Trim(text, "abcdefghijklmnopqrstuvwxyz_")) == 0 && bytes.ContainsRune(text, '_')
+	if isKey && s.finder.Judge(in.context.search.Scope, text).Verdict.Kind != "" {
+		return true
+	}
+	isDirection := bytes.EqualFold(text, []byte("asc")) || bytes.EqualFold(text, []byte("desc"))
+	return isDirection || verdict.Kind == schemas.PIIEmail && !bytes.ContainsRune(text, '@')
 }
 
 func (s *Scanner) noteLate(at int, verdict personal.Verdict) {
