@@ -162,7 +162,9 @@ func (r *Router) countUndeclared() {
 			s = r.namedStray(strayKey{schemas.Undeclared, -1, member.Key.Path()}, []byte(member.Key.Stored()))
 			if s.Name != "" && s.SentAs == "" {
 				s.SentAs = r.typeOf(member.Sent)
-				s.Misshapen = member.Key.LeadsOn()
+				if member.Key.LeadsOn() {
+					s.Shape = schemas.ShapeOf(member.Sent)
+				}
 			}
 			if s.Hash != "" {
 				s.In = member.Key.Parent()

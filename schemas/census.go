@@ -54,8 +54,8 @@ type Stray struct {
 	In   string     `json:"in,omitempty"`
 	Seen []Sighting `json:"seen,omitempty"`
 
-	// Misshapen is set for a key that paths lead into, and whose value was of a shape that they cannot.
-	Misshapen bool `json:"misshapen,omitempty"`
+	// Shape is set for a key that paths lead into, if its value was of a shape that they cannot.
+	Shape Shape `json:"shape,omitempty"`
 
 	// Of the first such row.
 	SentAs    string `json:"sent_as,omitempty"` // a type that would hold it
@@ -64,6 +64,27 @@ type Stray struct {
 	// RuleChecksum is of the contract's rules when this was counted,
 	// so that drift can pass over an older contract's strays.
 	RuleChecksum string `json:"under,omitempty"`
+}
+
+// Shape is what kind of JSON a value is, as far as a path can tell.
+type Shape string
+
+// The shapes.
+const (
+	ObjectShape Shape = "object"
+	ListShape   Shape = "list"
+	ScalarShape Shape = "scalar"
+)
+
+// ShapeOf returns that of a JSON value.
+func ShapeOf(value []byte) Shape {
+	switch value[0] {
+	case '{':
+		return ObjectShape
+	case '[':
+		return ListShape
+	}
+	return ScalarShape
 }
 
 // Sighting says where in a batch a stray's name can be read. It needs no key, and holds after a rewrite.

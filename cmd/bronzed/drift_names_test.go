@@ -87,6 +87,28 @@ func TestWhatWasAcceptedStaysSoWhenItsRowsAreErased(t *testing.T) {
 	l.try("drift", "").expect(t, 1, "undeclared field couponCode", "unknown values that are withheld")
 }
 
+func TestANameIsReadFromAnyBatchThatStillHasIt(t *testing.T) {
+	l := newLake(t, "notes")
+	l.contract(markedEvents)
+	for i, id := range []string{"p1", "p2", "p1"} {
+		l.do("import " + l.write("a.jsonl", fmt.Sprintf(`{"id":%q,"coupon":%d}`, id, i)))
+	}
+	l.do("erase --yes --subject p1 --events")
+	l.contract(markedEvents + "extra: [area]\n")
+	l.try("drift", "").expect(t, 1, "undeclared field coupon")
+}
+
+func TestAPathForAValuesNewShapeEndsItsFinding(t *testing.T) {
+	const contract = "{name: notes, format: json, fields: [{name: sku, type: string, path: [item.sku%s]}]}"
+	l := newLake(t, "notes")
+	l.contract(fmt.Sprintf(contract, ""))
+	l.do("import " + l.write("a.jsonl", `{"item":[{"sku":"A"}]}`))
+	l.try("drift", "").expect(t, 1, "undeclared field item")
+
+	l.contract(fmt.Sprintf(contract, `, "item[0].sku"`))
+	l.do("drift", "No drift")
+}
+
 func TestDriftNamesWithoutTheKeyOrTheVault(t *testing.T) {
 	l := newLake(t, "notes")
 	l.contract(markedEvents)

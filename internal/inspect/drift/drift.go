@@ -254,9 +254,7 @@ func isStillDrift(c *schemas.Contract, stray *schemas.Stray) bool {
 	switch {
 	case stray.Kind == schemas.Undeclared:
 		t := c.At(c.PathOf(cmp.Or(stray.Name, schemas.KeyName(stray.In, ""))))
-		// Paths that were added later have accepted the key. Those that were there already have missed its value.
-		hasPaths := t.Inside.OpensObject() || t.Inside.OpensList()
-		return t.IsDrift && (!hasPaths || stray.Misshapen)
+		return t.IsDrift && !leadsInto(t.Inside, stray.Shape)
 	case field < 0:
 		return false
 	case stray.Kind == schemas.UnknownValue:
@@ -264,6 +262,19 @@ func isStillDrift(c *schemas.Contract, stray *schemas.Stray) bool {
 		return len(known) > 0 && c.Fields[field].PII == "" && !slices.Contains(known, stray.Name)
 	}
 	return stray.RuleChecksum == c.RuleChecksum(stray.Kind, field)
+}
+
+// leadsInto reports whether today's paths would enter a value. One without a shape was sent before there were any.
+func leadsInto(inside *schemas.Place, shape schemas.Shape) bool {
+	switch shape {
+	case schemas.ObjectShape:
+		return inside.OpensObject()
+	case schemas.ListShape:
+		return inside.OpensList()
+	case schemas.ScalarShape:
+		return false
+	}
+	return inside.OpensObject() || inside.OpensList()
 }
 
 // Findings returns what has changed, the newest first. Report adds the advice.

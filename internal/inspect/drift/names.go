@@ -16,12 +16,15 @@ import (
 )
 
 // Names has the names of strays, by their hashes. They are read from stored
-// rows and never kept, so a row that is erased or expired takes its name with it. Such a name is here, and empty.
+// rows and never kept, so a row that is erased or expired takes its name with it.
 type Names map[string]string
+
+// gone stands in Names for a name whose rows were all looked at, and no longer have it.
+const gone = ""
 
 func (n Names) isGone(hash string) bool {
 	name, wasSought := n[hash]
-	return wasSought && name == ""
+	return wasSought && name == gone
 }
 
 // fill returns a census with the names that are known.
@@ -52,6 +55,7 @@ type Lookup struct {
 type hashSeen struct {
 	hash              string
 	rows, first, last int64
+	entries           []int64 // up to one more than can be read
 }
 
 // NewLookup returns a Lookup that passes over the known names.
@@ -78,6 +82,9 @@ func (l *Lookup) Note(entry int64, census *schemas.Census) {
 			forgetRarest(hashes)
 			seen = &hashSeen{hash: stray.Hash, first: entry}
 			hashes[stray.Hash] = seen
+		}
+		if len(seen.entries) <= maxBatchesRead {
+			seen.entries = append(seen.entries, entry)
 		}
 		seen.rows += stray.Rows
 		seen.first = min(seen.first, entry)
@@ -139,26 +146,20 @@ func (l *Lookup) Run(ctx context.Context, files restore.Reader) (Names, error) {
 		return nil, err
 	}
 
-	r := nameReader{lookup: l, files: files, view: view, replayer: replayer, names: Names{}}
-	failures := map[int64]error{} // of each entry that has been read
+	r := nameReader{lookup: l, files: files, view: view, replayer: replayer, names: Names{}, read: map[int64]error{}}
+	// Mostly the last entry has the name, so the other entries get only what reading is left after those.
+	for _, seen := range l.inTurns() {
+		r.seek(ctx, seen.hash, []int64{seen.last, seen.first})
+	}
 	var unreadable error
 	for _, seen := range l.inTurns() {
-		for _, entry := range []int64{seen.last, seen.first} {
-			_, isRead := failures[entry]
-			if !isRead && r.names[seen.hash] == "" && len(failures) < maxBatchesRead {
-				failures[entry] = r.readEntry(ctx, entry)
-			}
+		unreadable = cmp.Or(unreadable, r.seek(ctx, seen.hash, seen.entries))
+		isUnread := func(entry int64) bool {
+			failure, wasRead := r.read[entry]
+			return !wasRead || failure != nil
 		}
-		if r.names[seen.hash] != "" {
-			continue
-		}
-
-		lastFailure, hasReadLast := failures[seen.last]
-		firstFailure, hasReadFirst := failures[seen.first]
-		failure := cmp.Or(lastFailure, firstFailure)
-		unreadable = cmp.Or(unreadable, failure)
-		if hasReadLast && hasReadFirst && failure == nil {
-			r.names[seen.hash] = ""
+		if r.names[seen.hash] == "" && !slices.ContainsFunc(seen.entries, isUnread) {
+			r.names[seen.hash] = gone
 		}
 	}
 	return r.names, unreadable
@@ -171,6 +172,22 @@ type nameReader struct {
 	view     *ledger.View
 	replayer router.Replayer
 	names    Names
+	read     map[int64]error // the entries that have been read, each with its failure
+}
+
+// seek reads entries until a hash has its name. If none gives it, the error is the first that they had.
+func (r *nameReader) seek(ctx context.Context, hash string, entries []int64) (failure error) {
+	for _, entry := range entries {
+		_, wasRead := r.read[entry]
+		if !wasRead && r.names[hash] == "" && len(r.read) < maxBatchesRead {
+			r.read[entry] = r.readEntry(ctx, entry)
+		}
+		failure = cmp.Or(failure, r.read[entry])
+	}
+	if r.names[hash] != "" {
+		return nil
+	}
+	return failure
 }
 
 // readEntry reads a batch's files until each of its strays has a name. It goes on past a file that it cannot read.
