@@ -26,7 +26,7 @@ func newBroker() *cobra.Command {
 		Long: `Run an in-memory Kafka broker for trying bronzed.
 
 It listens on 127.0.0.1, prints its address, and runs until it is interrupted. Its
-messages are lost when it stops. Without --load, it has the film studio's four
+messages are lost when it stops. Without --load, it has the built-in pack's
 topics, for "bronzed-sandbox generate" to fill.
 
 With --load, each file NAME.jsonl in a folder becomes the topic NAME. Each line is

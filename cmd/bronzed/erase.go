@@ -53,7 +53,8 @@ func newErase() *cobra.Command {
 
 Name a person by --subject or --email. The subject is their id, in the field that
 the contract names as pii.subject. erase also follows the e-mail addresses and phone
-numbers in their own rows, so it finds what they did as a guest.
+numbers in their own rows, and their sessions and anonymous ids, so it finds what
+they did as a guest.
 
 It deletes their rows from the vault, which holds the original personal values. It
 also deletes them from quarantine, and from Snowflake's secure tables. Other people's
@@ -191,10 +192,6 @@ func describeErasure(verb string, e erase.Erasure) (text string) {
 	if e.Redacted > 0 {
 		text += fmt.Sprintf("%s the person's addresses and numbers, and nothing else, from %s of other people.\n",
 			verb, words.Plural(e.Redacted, "row", "rows"))
-	}
-	if e.Redacted > 0 && e.Vault == 0 && e.Entry == 0 { // afterwards, nothing ties those rows to the person
-		text += "No row here was found to be the person's own. If one of those is, do not go on: " +
-			"name them by --email too, or list the field that identifies them in pii.subject.\n"
 	}
 	if e.Entry > 0 {
 		text += fmt.Sprintf("Entry %d keeps their earlier records from coming back.\n", e.Entry)

@@ -127,7 +127,6 @@ func TestRowsFromBeforeALoginAreThePersonsToo(t *testing.T) {
 	logins := newSource(newLake(t, "logins"), "logins",
 		`{"user_id":"ann","anonymous_id":"her-own-laptop","email":"ann@mail.example"}`,
 		`{"user_id":"ann","anonymous_id":"family-tablet"}`,
-		`{"user_id":"bob","anonymous_id":"family-tablet"}`,
 		`{"user_id":"ann","anonymous_id":"library-screen"}`,
 		`{"user_id":"ann","anonymous_id":"unknown"}`,
 		`{"anonymous_id":"her-own-laptop","note":"Quince"}`,
@@ -136,44 +135,77 @@ func TestRowsFromBeforeALoginAreThePersonsToo(t *testing.T) {
 		`{"anonymous_id":"unknown","note":"Sloe"}`)
 	pages := newSource(logins, "pages",
 		`{"anonymous_id":"her-own-laptop","note":"Rowan"}`,
+		`{"user_id":"bob","anonymous_id":"family-tablet"}`,
 		`{"anonymous_id":"family-tablet","note":"Alder"}`)
 
 	const who = " --source * --email ann@mail.example"
-	call(t, "", strings.Fields("export"+who)...).expect(t, 0, "Exported 6 rows")
+	call(t, "", strings.Fields("export"+who)...).expect(t, 0, "Exported 6 rows", "Followed 1 ", "not follow 2 ")
 	call(t, "", strings.Fields("erase --yes --events"+who)...).expect(t, 0)
 	logins.wantTexts([]string{"Quince"}, []string{"Medlar", "Damson", "Sloe"})
 	pages.wantTexts([]string{"Rowan"}, []string{"Alder"})
+
+	pages.do("import " + pages.write("later.jsonl", `{"anonymous_id":"her-own-laptop","note":"Hazel"}`+"\n"+
+		`{"anonymous_id":"her-own-laptop","email":"dee@mail.example","note":"Birch"}`))
+	pages.wantTexts([]string{"Hazel"}, []string{"Birch"})
 }
 
-func TestACustomerMayHaveAnotherIDInAnotherSystem(t *testing.T) {
-	newSystems := func(t *testing.T, idInCharges string) (crm lake) {
-		crm = newLake(t, "crm")
-		for name, id := range map[string]string{"crm": "1001", "charges": idInCharges} {
-			l := crm.withSource(name)
-			l.contract(fmt.Sprintf("{name: %s, format: json, pii: {subject: [customer_id]}, fields: [%s]}", name,
-				"{name: customer_id, type: string}, {name: email, type: string, pii: email}"))
-			row := fmt.Sprintf(`{"customer_id":%q,"email":"ann@mail.example","surname":"Quell"}`, id)
-			l.do("import " + l.write(name+".jsonl", row))
+func TestWhatStrangersShareLeadsToNobody(t *testing.T) {
+	for name, tc := range map[string]struct{ subject, hers, theirs string }{
+		"a placeholder for an id": {"[id]", `"id":"guest"`, `"id":"guest"`},
+		"a short anonymous id":    {"[id, anonymous_id]", `"id":"ann","anonymous_id":"x1"`, `"anonymous_id":"x1"`},
+		"somebody who has served her": {
+			"[id, agent_id]", `"id":"ann","agent_id":"agent-00000007"`, `"agent_id":"agent-00000007"`,
+		},
+	} {
+		for _, mark := range []string{"", ", pii: text"} {
+			t.Run(name+mark, func(t *testing.T) {
+				l := newLake(t, "orders")
+				l.contract(fmt.Sprintf("{name: orders, format: json, pii: {subject: %s}, fields: ["+
+					"{name: id, type: string%s}, {name: anonymous_id, type: string%[2]s}, "+
+					"{name: agent_id, type: string%[2]s}, {name: email, type: string, pii: email}]}", tc.subject, mark))
+				l.do("import " + l.write("a.jsonl", `{`+tc.hers+`,"email":"ann@mail.example","note":"Quince"}`+"\n"+
+					`{`+tc.theirs+`,"note":"Medlar"}`))
+
+				// The second run sees only the tokens that the first has left.
+				l.do("erase --yes --email ann@mail.example", "Removed 1 vault row")
+				l.do("erase --yes --events --email ann@mail.example", "Removed 0 vault rows")
+				l.wantTexts([]string{"Quince"}, []string{"Medlar"})
+				l.try("erase --yes --subject Guest", "").expect(t, 2, "placeholder")
+			})
 		}
-		return crm
 	}
-	inBoth := func(t *testing.T, command string, parts ...string) {
+}
+
+func TestAnotherIDWithThePersonsAddressIsReported(t *testing.T) {
+	crm := newLake(t, "crm")
+	for name, id := range map[string]string{"crm": "1001", "charges": "cus_Nx81"} {
+		l := crm.withSource(name)
+		l.contract(fmt.Sprintf("{name: %s, format: json, pii: {subject: [customer_id]}, fields: [%s]}", name,
+			"{name: customer_id, type: string}, {name: email, type: string, pii: email}"))
+		row := fmt.Sprintf(`{"customer_id":%q,"email":"ann@mail.example","surname":"Quell"}`, id)
+		l.do("import " + l.write(name+".jsonl", row))
+	}
+	inBoth := func(command string, parts ...string) {
 		call(t, "", strings.Fields(command+" --source crm,charges")...).expect(t, 0, parts...)
 	}
 
-	t.Run("of another form", func(t *testing.T) {
-		crm := newSystems(t, "cus_Nx81")
-		inBoth(t, "export --subject 1001", "Exported 2 rows")
-		inBoth(t, "erase --yes --subject cus_Nx81")
-		crm.wantTexts([]string{"Quell"}, nil)
-	})
-	t.Run("that could be a relative's", func(t *testing.T) {
-		crm := newSystems(t, "55")
-		inBoth(t, "export --subject 55", "Exported 1 row", `"1001"`, "add it with --subject")
-		inBoth(t, "erase --dry-run --subject 55", "name them by --email too")
-		inBoth(t, "erase --yes --subject 55 --email ann@mail.example")
-		crm.wantTexts([]string{"Quell"}, nil)
-	})
+	inBoth("export --subject cus_Nx81", "Exported 1 row", `"1001"`, "also that of 1 other id")
+	inBoth("erase --yes --subject cus_Nx81", "also that of 1 other id", "give each with --subject")
+	crm.wantTexts([]string{"ann@"}, []string{"Quell"})
+	inBoth("erase --yes --subject 1001")
+	crm.wantTexts([]string{"Quell"}, nil)
+}
+
+func TestANameStaysHiddenWhenTheAddressBesideItIsErased(t *testing.T) {
+	l := newLake(t, "tickets")
+	l.contract(tickets)
+	l.do("import " + l.write("a.jsonl", strings.Join([]string{
+		`{"text":"Ann Quell <ann@mail.example> wrote"}`,
+		`{"text":"from=Ann+Quell+%3Cann%40mail.example%3E&x=1"}`,
+		`{"more":{"recipient":"Ann@mail.example (Ann Quell)"}}`,
+	}, "\n")))
+	l.do("erase --yes --email ann@mail.example", "from 3 rows of other people")
+	l.do("replay --reroute --force", "Re-routed 1 batch")
 }
 
 func TestAChangeEventShowsWhoHadTheRowBefore(t *testing.T) {

@@ -77,9 +77,14 @@ func describeUnreached(unreached erase.Unreached) string {
 			words.Plural(unreached.Mentions.Rows, "row", "rows"))
 	}
 	if len(unreached.Mentions.Subjects) > 0 {
-		text += fmt.Sprintf("Among their _subject: %q. If one is the person's too, add it with --subject.\n",
-			unreached.Mentions.Subjects)
+		text += fmt.Sprintf("Among their _subject: %q.\n", unreached.Mentions.Subjects)
 	}
+	for _, address := range unreached.AlsoOfOthers {
+		text += fmt.Sprintf("Check: the address with the token %s is also that of %s, taken for somebody else's. "+
+			"If the person has several ids, look them up in bronze by that token, and give each with --subject.\n",
+			address.Token, words.Plural(address.Others, "other id", "other ids"))
+	}
+	text += describeDevices(unreached.Devices)
 	for _, skipped := range unreached.Skipped {
 		what := "a subject that was asked for"
 		if skipped.Token != "" {
@@ -87,6 +92,21 @@ func describeUnreached(unreached erase.Unreached) string {
 		}
 		text += fmt.Sprintf("Skipped: %s is also that of %s.\n",
 			what, words.Plural(skipped.Others, "other person", "other people"))
+	}
+	return text
+}
+
+func describeDevices(devices erase.Devices) (text string) {
+	const one, several = "session or anonymous id", "sessions or anonymous ids"
+	if devices.Followed > 0 {
+		text = fmt.Sprintf("Followed %s to the rows that have no id.\n", words.Plural(devices.Followed, one, several))
+	}
+	if devices.Shared > 0 {
+		text += fmt.Sprintf("Did not follow %s that somebody else has used too.\n",
+			words.Plural(devices.Shared, one, several))
+	}
+	if devices.TooMany {
+		text += "There are more " + several + " than one run follows; give the rest with --people.\n"
 	}
 	return text
 }

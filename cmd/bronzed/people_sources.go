@@ -80,6 +80,16 @@ func (s *peopleSources) describeLeftOut() (lines []string) {
 	if len(s.withoutVault) > 0 {
 		lines = append(lines, "Sources with `pii: none`: "+strings.Join(s.withoutVault, ", ")+".")
 	}
+	var withoutSubject []string
+	for _, setup := range s.searched {
+		if setup.Contract.IDField() == "" {
+			withoutSubject = append(withoutSubject, setup.Contract.Name)
+		}
+	}
+	if len(withoutSubject) > 0 {
+		lines = append(lines, "Rows that do not give the person's address or number as their own, "+
+			"in the sources with no pii.subject: "+strings.Join(withoutSubject, ", ")+".")
+	}
 	if len(s.unnamed) > 0 {
 		lines = append(lines, "Sources that were not named; --source '*' takes them all.")
 	}

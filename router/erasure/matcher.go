@@ -96,7 +96,7 @@ func (m *Matcher) matchParty(at Place, p *Party) Scope {
 		switch {
 		case len(p.IDs) > 0 && !slices.ContainsFunc(p.IDs, other.Spells):
 		case p.IsOverruled(other):
-		case other.Kind() == Phone && m.hasStrangersAddress(at, p): // a household shares a number
+		case other.Kind() != Email && m.hasStrangersAddress(at, p): // a household shares a number, or a device
 		default:
 			names = append(names, other.Names...)
 		}

@@ -37,6 +37,7 @@ type Party struct {
 func (p *Party) add(identifier Identifier, ok bool) {
 	switch {
 	case !ok:
+	case !identifier.Kind().IsContact() && IsPlaceholderID(identifier.Names[0].Value):
 	case identifier.Kind() == ID && identifier.Certainty == Certain:
 		p.IDs = append(p.IDs, identifier)
 	default:

@@ -21,6 +21,9 @@ var (
 	// ownDestinations end in "to", and are the person's own all the same.
 	ownDestinations = newTerms(`bill_to sold_to ship_to reply_to`)
 
+	// devices are what a person's rows have in common before a login.
+	devices = newTerms(`session anonymous anon distinct visitor device browser cookie installation pseudo`)
+
 	further = newTerms(`alternate alt secondary additional backup recovery old previous`)
 	// senders are whom a message is about, if it has no subject.
 	senders = newTerms(`from sender`)
@@ -182,6 +185,9 @@ func whoseList(field *schemas.Field) (whose Whose) {
 	}
 	return whose
 }
+
+// IsDevice reports whether a field is named for a session or a device, as anonymous_id is and agent_id is not.
+func IsDevice(field string) bool { return devices.hasRun(Words(field)) }
 
 // IsFurther reports whether a field's name says that it holds more of the person's own, as alternate_emails does.
 func IsFurther(field *schemas.Field) bool {

@@ -68,7 +68,7 @@ func TestErasureDoesNotTakeAHiddenTableForAnAbsentOne(t *testing.T) {
 
 	// Nor does the owner see a table that another role has made in its place.
 	a.sql("DROP TABLE " + fanHub + "; CREATE TABLE " + fanHub + " (FAN_KEY TEXT, FAN_ID TEXT)")
-	a.Expect(erase+" --admin.role dev_bronzed_owner", 1, "HUB_FAN does not exist, or .*yet .* is there")
+	a.Expect(erase+" --admin.role dev_bronzed_owner", 1, "HUB_FAN does not exist, or .*yet .* exists")
 }
 
 func TestErasureNeedsNoSilver(t *testing.T) {

@@ -136,7 +136,7 @@ func TestTheVaultIsProtectedInSomeoneElsesSchema(t *testing.T) {
 	// What is granted later is meant, unless it is to the analyst.
 	a.sql("CREATE ROLE AUDITOR; GRANT SELECT ON TABLE " + ownVault + " TO ROLE AUDITOR")
 	a.sql("GRANT SELECT ON TABLE " + ownVault + " TO ROLE LAKE_READER")
-	a.Expect("doctor", 1, "failed +privacy .*open to the analyst")
+	a.Expect("doctor", 1, "failed +privacy .*the analyst role has access")
 	a.sql("USE ROLE LAKE_OWNER; ALTER TABLE " + ownVault + " SET DATA_RETENTION_TIME_IN_DAYS = 1")
 	a.Expect("doctor", 1, "failed +privacy .*Time Travel")
 	a.Expect("warehouse apply", 0)

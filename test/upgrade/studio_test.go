@@ -138,6 +138,6 @@ func TestAChangeWaitsForARunThatHasBegun(t *testing.T) {
 		if waited := time.Since(start); waited < time.Minute {
 			t.Errorf("a table was emptied %s into a run of a minute", waited)
 		}
-		must.Contain(t, a.apply().said, "an earlier apply began to")
+		must.Contain(t, a.apply().said, "an earlier apply left its rebuild unfinished")
 	})
 }

@@ -11,8 +11,6 @@ const (
 	mostSharers = 2
 	// With more contacts than this under names such as customer.email, a person's rows are about other people.
 	mostGuesses = 5
-	// Each value of a further subject is searched for and hashed in the ledger, so a robot's sessions must end somewhere.
-	mostLinks = 1000
 	// Past this many, it is plain that a value is nobody's, and the search for it ends.
 	mostCounted = 100
 )
@@ -69,31 +67,19 @@ func (h *handle) isGuess() bool { return !h.isNamed && h.certainty < erasure.Cer
 
 func (h *handle) isSeen() bool { return h.seen.anywhere > erasure.Unseen }
 
-// take reports whether a new value in one of the person's rows becomes a handle of theirs, and counts it.
-func (r *request) take(value erasure.Identifier, certainty erasure.Certainty) bool {
+// admitHandle counts a new value in one of a person's rows, and returns false if it is to be no handle of theirs.
+func (k *knowledge) admitHandle(owner *request, value erasure.Identifier, certainty erasure.Certainty) bool {
 	switch {
 	case value.Kind() == erasure.OtherID:
-		return r.takeLink(value)
+		return k.admitDevice(owner, value)
 	case !value.Kind().IsContact():
 		return false
 	case certainty == erasure.Certain:
 		return true
 	}
-	r.guesses++
-	return r.guesses <= mostGuesses
+	owner.guesses++
+	return owner.guesses <= mostGuesses
 }
-
-// takeLink passes over a short value, which may be a placeholder such as "unknown".
-func (r *request) takeLink(value erasure.Identifier) bool {
-	if !isUnique(value.Names[0].Value) {
-		return false
-	}
-	r.links++
-	return r.links <= mostLinks
-}
-
-// isLink is true of a further subject's value that the person's rows have shown, and the command has not named.
-func (h *handle) isLink() bool { return h.kind == erasure.OtherID && !h.isNamed }
 
 // noteRow records who has the handle.
 func (h *handle) noteRow(party *erasure.Party, value erasure.Identifier, isOwn bool) {
@@ -122,7 +108,7 @@ func (h *handle) noteRow(party *erasure.Party, value erasure.Identifier, isOwn b
 }
 
 func (h *handle) noteGuest(party *erasure.Party, value erasure.Identifier, isOwn bool) {
-	if !h.kind.IsContact() && !h.isLink() {
+	if !h.kind.IsContact() && !h.isDevice() {
 		return
 	}
 	if !isOwn {
@@ -130,7 +116,7 @@ func (h *handle) noteGuest(party *erasure.Party, value erasure.Identifier, isOwn
 	}
 	for _, beside := range party.Others {
 		isAddressBesideNumber := h.kind == erasure.Phone && beside.Kind() == erasure.Email && !party.IsOverruled(beside)
-		if isAddressBesideNumber || beside.Kind().IsContact() && (beside.Certainty == erasure.Certain || h.isLink()) {
+		if isAddressBesideNumber || beside.Kind().IsContact() && (beside.Certainty == erasure.Certain || h.isDevice()) {
 			h.seen.partners[beside.Stored()] = true
 		}
 	}
@@ -162,7 +148,7 @@ const (
 func (k *knowledge) standing(h *handle) standing {
 	others := k.countOthers(h)
 	switch {
-	case h.isLink() && others == 0 && k.unknownPartners(h) == 0: // any sign of a second person marks a shared device
+	case h.isDevice() && !k.isSharedDevice(h):
 		return removeRows
 	case h.kind == erasure.OtherID && !h.isConfirmed, h.isGuess() && h.request.guesses > mostGuesses:
 		return keep
@@ -258,6 +244,18 @@ func (k *knowledge) skipped() []Shared {
 		}
 	}
 	return skipped
+}
+
+// alsoOfOthers returns the person's addresses that other ids have as their own. Those may be the person's too.
+func (k *knowledge) alsoOfOthers() []Shared {
+	shared := []Shared{}
+	for _, h := range k.allHandles() {
+		others := k.strangersAmong(h.seen.holders)
+		if h.kind == erasure.Email && others > 0 && k.standing(h) == removeValue {
+			shared = append(shared, Shared{Kind: h.kind.PII(), Token: h.tokens()[0], Others: others, Named: h.isNamed})
+		}
+	}
+	return shared
 }
 
 // countContacts counts the addresses and numbers that an erasure removes.

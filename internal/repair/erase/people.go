@@ -29,8 +29,11 @@ func IsBlank(name string) bool {
 // IsNumber reports whether an id is one that each table counts by itself, so that it names another person in each.
 func IsNumber(id string) bool { return strings.Trim(id, "+-0123456789 ") == "" }
 
-// CheckID fails if no source has a subject field that can hold an id.
+// CheckID fails if an id names nobody, or if no source has a subject field that can hold it.
 func CheckID(id string, contracts []*schemas.Contract) error {
+	if erasure.IsPlaceholderID(id) {
+		return errors.New("one of the ids is a placeholder such as guest or 0, which many people share; give --email")
+	}
 	err := fmt.Errorf("the contract of %s has no pii.subject, so people can be found only by --email",
 		contracts[0].Name)
 	for _, contract := range contracts {
@@ -52,27 +55,10 @@ type request struct {
 	// otherIDs is what else it may stand for.
 	otherIDs []*handle
 	// hasID is true once a row has shown the person's id, in this source or in one with the same ids.
-	// No handle gives them another id then, unless that is plainly of another system.
+	// No handle gives them another id then.
 	hasID bool
-	// hasRowWithID is true if that row is in this source. The others say what their ids in other sources look like.
-	hasRowWithID, hasNumberElsewhere, hasTextElsewhere bool
-	// guesses counts the person's contacts that no marked field has, and links their values of further subjects.
-	guesses, links int
-}
-
-// mayHaveID reports whether an id that has one of the person's sure contacts is theirs. Two sources may both say
-// "customer", as a shop and its payment provider do, but no one system has both 1001 and cus_Nx81 for ids.
-func (r *request) mayHaveID(id erasure.Identifier) bool {
-	name := id.Names[0]
-	switch {
-	case !r.hasID:
-		return true
-	case r.hasRowWithID || name.IsToken():
-		return false
-	case IsNumber(name.Value):
-		return r.hasTextElsewhere && !r.hasNumberElsewhere
-	}
-	return r.hasNumberElsewhere && !r.hasTextElsewhere
+	// guesses counts the person's contacts that no marked field has, and devices their sessions and the like.
+	guesses, devices int
 }
 
 // knownID is an id of one of the people.
@@ -89,6 +75,10 @@ type knowledge struct {
 	requests []*request
 	ids      map[erasure.Name]*knownID // by each of its names
 	handles  map[erasure.Name]*handle  // likewise
+	// placeholders has the tokens of ids such as "guest". Once a row's vault row is erased, it shows only those.
+	placeholders map[erasure.Name]bool
+	// erased has the names of earlier erasures, and is nil if there were none.
+	erased *erasure.Matcher
 	// unsearched has the names that are yet to be searched for, each with its handle if it has one.
 	unsearched map[erasure.Name]*handle
 	// round counts the times that some were taken from it.
@@ -104,11 +94,12 @@ func newKnowledge(source rewrite.Source, people People) (*knowledge, error) {
 		return nil, err
 	}
 	k := &knowledge{
-		contract:   source.Contract,
-		router:     r,
-		ids:        map[erasure.Name]*knownID{},
-		handles:    map[erasure.Name]*handle{},
-		unsearched: map[erasure.Name]*handle{},
+		contract:     source.Contract,
+		router:       r,
+		ids:          map[erasure.Name]*knownID{},
+		handles:      map[erasure.Name]*handle{},
+		unsearched:   map[erasure.Name]*handle{},
+		placeholders: storedPlaceholders(source.Contract, r),
 	}
 
 	for _, id := range people.IDs {
@@ -120,6 +111,19 @@ func newKnowledge(source rewrite.Source, people People) (*knowledge, error) {
 		}
 	}
 	return k, nil
+}
+
+func storedPlaceholders(c *schemas.Contract, r *router.Router) map[erasure.Name]bool {
+	if c.IDField() == "" {
+		return nil
+	}
+	stored := map[erasure.Name]bool{}
+	for _, spelling := range erasure.PlaceholderIDs() {
+		if id, fits := r.Subject(c.IDField(), spelling); fits {
+			stored[id.Stored()] = true
+		}
+	}
+	return stored
 }
 
 func (k *knowledge) newRequest() *request {
@@ -216,7 +220,8 @@ func (k *knowledge) addHandle(value erasure.Identifier, r *request) *handle {
 // learn takes in what a row says.
 func (k *knowledge) learn(e *erasure.Evidence) {
 	for _, party := range []*erasure.Party{&e.Owner, &e.Before} {
-		if len(party.IDs) <= 1 { // or else there is no telling whose each contact is
+		// With several ids, there is no telling whose each contact is.
+		if len(party.IDs) == 0 || len(party.IDs) == 1 && !k.placeholders[party.IDs[0].Stored()] {
 			k.learnOf(party)
 		}
 	}
@@ -226,13 +231,12 @@ func (k *knowledge) learnOf(party *erasure.Party) {
 	owner, ofRow := k.ownerOf(party)
 	if owner != nil && len(party.IDs) > 0 {
 		owner.hasID = true
-		owner.hasRowWithID = true
 		k.addID(party.IDs[0], owner)
 	}
 
 	for _, value := range party.Others {
 		certainty := min(value.Certainty, ofRow)
-		if k.handleLike(value) == nil && (owner == nil || !owner.take(value, certainty)) {
+		if k.handleLike(value) == nil && (owner == nil || !k.admitHandle(owner, value, certainty)) {
 			continue
 		}
 		h := k.addHandle(value, owner)
@@ -272,9 +276,8 @@ func (k *knowledge) settle() {
 	}
 	for _, h := range k.allHandles() {
 		k.adoptSameIDs(h)
-		if holder, ok := k.soleHolder(h); ok && h.request.mayHaveID(holder) {
+		if holder, ok := k.soleHolder(h); ok && !h.request.hasID {
 			h.request.hasID = true
-			h.request.hasRowWithID = true
 			k.addID(holder, h.request)
 		}
 		if h.isNamed && h.kind == erasure.Email && k.standing(h) == removeRows {

@@ -64,6 +64,7 @@ func newRecord(sources []Erasure, events bool) Record {
 
 	sum := Erasure{NothingLanded: true, Complete: true}
 	sum.Skipped = []Shared{}
+	sum.AlsoOfOthers = []Shared{}
 	sum.Mentions.Subjects = []string{}
 	for _, source := range sources {
 		sum.IDs = max(sum.IDs, source.IDs)

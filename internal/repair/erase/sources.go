@@ -45,7 +45,7 @@ func inSource(c *schemas.Contract, err error) error {
 func (k *knowledge) adopt(from *knowledge) {
 	for _, theirs := range from.allHandles() {
 		if theirs.kind == erasure.OtherID {
-			k.adoptLink(theirs, from.standing(theirs))
+			k.adoptDevice(from, theirs)
 		} else {
 			k.adoptHandle(theirs, from.standing(theirs))
 		}
@@ -59,9 +59,6 @@ func (k *knowledge) adopt(from *knowledge) {
 	}
 	for _, known := range from.ids {
 		id := known.id.Names[0]
-		if hasSameIDs && known.request.hasRowWithID {
-			k.requests[known.request.number].noteIDElsewhere(id)
-		}
 		if id.IsToken() || k.contract.IDField() == "" || !hasSameIDs && !isUnique(id.Value) {
 			continue
 		}
@@ -81,25 +78,6 @@ func (k *knowledge) adoptHandle(theirs *handle, standing standing) {
 	if h != nil {
 		h.seen.inGuests = max(h.seen.inGuests, theirs.seen.inGuests)
 	}
-}
-
-// adoptLink is for a further subject that both sources have by one name, as Segment's topics have anonymous_id.
-func (k *knowledge) adoptLink(theirs *handle, standing standing) {
-	name := theirs.names[0]
-	if standing != removeRows || name.IsToken() || !slices.Contains(k.contract.Privacy.Subject, name.Field) {
-		return
-	}
-	own, fits := k.router.Subject(name.Field, name.Value)
-	r := k.requests[theirs.request.number]
-	if fits && own.Kind() == erasure.OtherID && k.handleLike(own) == nil && r.takeLink(own) {
-		k.addHandle(own, r)
-	}
-}
-
-// noteIDElsewhere takes a token for both a number and a text, as it may stand for either.
-func (r *request) noteIDElsewhere(id erasure.Name) {
-	r.hasNumberElsewhere = r.hasNumberElsewhere || id.IsToken() || IsNumber(id.Value)
-	r.hasTextElsewhere = r.hasTextElsewhere || !IsNumber(id.Value)
 }
 
 // isUnique reports whether an id is too long for another source to have given it to somebody else.

@@ -23,6 +23,7 @@ func (s *search) recallErasures(ctx context.Context) (vault.Suppressions, error)
 	}
 
 	matcher := erasure.NewMatcher(list)
+	s.known.erased = matcher
 	isListed := func(h *handle) bool { return matcher.Has(h.names[0]) }
 	for _, r := range s.known.requests {
 		if len(r.otherIDs) > 0 && slices.ContainsFunc(r.asked, matcher.Has) &&

@@ -9,18 +9,32 @@ import (
 
 // Unreached is what a search for people has had to leave aside.
 type Unreached struct {
-	Skipped  []Shared `json:"skipped"`
-	Mentions Mentions `json:"mentions"`
+	Skipped []Shared `json:"skipped"`
+	// AlsoOfOthers are the people's addresses that one or two other ids have as their own.
+	AlsoOfOthers []Shared `json:"also_of_others"`
+	Devices      Devices  `json:"devices"`
+	Mentions     Mentions `json:"mentions"`
 	// Expired is true if there are batches whose files are gone.
 	Expired bool `json:"expired"`
 }
 
 func (s *search) unreached() Unreached {
-	return Unreached{Skipped: s.known.skipped(), Mentions: Mentions{Subjects: []string{}}, Expired: s.reader.SawExpired}
+	return Unreached{
+		Skipped:      s.known.skipped(),
+		AlsoOfOthers: s.known.alsoOfOthers(),
+		Devices:      s.known.countDevices(),
+		Mentions:     Mentions{Subjects: []string{}},
+		Expired:      s.reader.SawExpired,
+	}
 }
 
 func (u *Unreached) merge(other Unreached) {
 	u.Skipped = append(u.Skipped, other.Skipped...)
+	u.AlsoOfOthers = append(u.AlsoOfOthers, other.AlsoOfOthers...)
+	// The sources tell each other of devices, so most are the same in each.
+	u.Devices.Followed = max(u.Devices.Followed, other.Devices.Followed)
+	u.Devices.Shared = max(u.Devices.Shared, other.Devices.Shared)
+	u.Devices.TooMany = u.Devices.TooMany || other.Devices.TooMany
 	u.Mentions.Rows += other.Mentions.Rows
 	u.Mentions.Subjects = append(u.Mentions.Subjects, other.Mentions.Subjects...)
 	u.Expired = u.Expired || other.Expired
