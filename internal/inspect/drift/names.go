@@ -153,12 +153,18 @@ func (l *Lookup) Run(ctx context.Context, files restore.Reader) (Names, error) {
 	}
 	var unreadable error
 	for _, seen := range l.inTurns() {
-		unreadable = cmp.Or(unreadable, r.seek(ctx, seen.hash, seen.entries))
-		isUnread := func(entry int64) bool {
-			failure, wasRead := r.read[entry]
-			return !wasRead || failure != nil
+		r.seek(ctx, seen.hash, seen.entries)
+		if r.names[seen.hash] != "" {
+			continue
 		}
-		if r.names[seen.hash] == "" && !slices.ContainsFunc(seen.entries, isUnread) {
+
+		isGone := true
+		for _, entry := range seen.entries {
+			failure, wasRead := r.read[entry]
+			unreadable = cmp.Or(unreadable, failure)
+			isGone = isGone && wasRead && failure == nil
+		}
+		if isGone {
 			r.names[seen.hash] = gone
 		}
 	}
@@ -175,19 +181,14 @@ type nameReader struct {
 	read     map[int64]error // the entries that have been read, each with its failure
 }
 
-// seek reads entries until a hash has its name. If none gives it, the error is the first that they had.
-func (r *nameReader) seek(ctx context.Context, hash string, entries []int64) (failure error) {
+// seek reads entries until a hash has its name.
+func (r *nameReader) seek(ctx context.Context, hash string, entries []int64) {
 	for _, entry := range entries {
 		_, wasRead := r.read[entry]
 		if !wasRead && r.names[hash] == "" && len(r.read) < maxBatchesRead {
 			r.read[entry] = r.readEntry(ctx, entry)
 		}
-		failure = cmp.Or(failure, r.read[entry])
 	}
-	if r.names[hash] != "" {
-		return nil
-	}
-	return failure
 }
 
 // readEntry reads a batch's files until each of its strays has a name. It goes on past a file that it cannot read.
