@@ -40,7 +40,7 @@ func TestAPersonOrAnAddressInOneValue(t *testing.T) {
 	checkMembers(t, orders,
 		`"customer":"«Ann Lee»","passengers":["«Ann Lee»","«李 安»"],"gift":{"shipTo":"«6 High St»"}`,
 		`"customer":"cus_123","ship_to":"GB","guest":"not given","owner":"Data Platform","has_guest":"Not Yet"`,
-		`"recipient":"«山田太郎»","patient":"«LEE,ANN»"`,
+		`"recipient":"«山田太郎»","patient":"«LEE,ANN»","name_of_customer":"«Ann Lee»"`,
 		`"cost_per_customer":"Twelve Euros","paid_customer":"12.50 USD","told_customer":"2026-03-14 10:00:00 UTC"`,
 	)
 }
@@ -54,6 +54,8 @@ func TestTheNameBeforeAnAddress(t *testing.T) {
 		`"note":"«Lee, Ann» <«ann@mail.example»>; \"«Lee, Ann»\"<«ann@mail.example»>"`,
 		`"note":"«Ann d'Arcy» (Sales) <mailto:«ann@mail.example»>"`,
 		`"note":"«=?UTF-8?Q?Ann_Lee?=» <«ann@mail.example»>"`,
+		`"note":"sent to Paris, «Ann Lee» <MAILTO:«ann@mail.example»>"`,
+		`"note":"status: \"sent\", to: \"<«ann@mail.example»>\""`,
 		`"note":"Ask Support at «ann@mail.example»"`,
 	)
 }
@@ -63,6 +65,7 @@ func TestAValueThatAPairOrAPathNames(t *testing.T) {
 		`"details":[["first_name","«Ann»"], [ "surname" , "«Lee»" ],["plan","gold"]]`,
 		`"channels":["email","sms"],"rows":[["email","sent","today"]]`,
 		`"details":[{"op":"replace","path":"/user/last_name","value":"«Lee»"},{"path":"/plan","value":"gold"}]`,
+		`"diff":{"path":"/surname","oldValue":"«Quell»","newValue":"«Lee»"}`,
 		`"hit":{"path":"/settings/phone","value":1234567.5}`,
 		`"order":[["last_name","asc"],["surname","DESC"],["email","sms"],["first_name","last_name"]]`,
 	)

@@ -2,6 +2,7 @@ package personal
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"bronzed/schemas"
@@ -109,7 +110,7 @@ func (s Scope) verdictOnScalar(n name) Verdict {
 		return Verdict{Kind: schemas.PIIText}
 	case n.last() == "token" && !openTokens.hasEnding(before):
 		return Verdict{Kind: schemas.PIIText, When: IfWords}
-	case individuals.hasEnding(n.words) && !prepositions.hasRun(before): // unlike cost_per_customer
+	case individuals.hasEnding(n.words) && !slices.Contains(before, "per"): // unlike cost_per_customer
 		return Verdict{Kind: schemas.PIIText, When: IfPhrase}
 	case s.isFixed || places.hasEnding(n.words):
 		return Verdict{}

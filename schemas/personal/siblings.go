@@ -13,8 +13,8 @@ type Role uint16
 const (
 	Label     Role = 1 << iota // its value names that of the Labelled key, as in {"key":"phone","value":…}
 	TypeLabel                  // likewise, but it may as well say what an amount is for
-	PathLabel                  // likewise, but only beside an Operation, as in a JSON Patch
-	Operation
+	PathLabel                  // likewise, but only beside an Operation
+	Operation                  // it shows that its object describes a change, as a JSON Patch's op does
 	Labelled
 	OpenName // it is a person's name if a sibling is OfPerson
 	OfPerson
@@ -33,9 +33,10 @@ var roles = map[string]Role{
 	"key": Label, "k": Label, "name": Label, "field": Label, "fieldname": Label, "attribute": Label,
 	"attributename": Label, "property": Label, "header": Label, "trait": Label, "label": Label, "question": Label,
 	"type": TypeLabel, "kind": TypeLabel, "system": TypeLabel,
-	"path": PathLabel, "op": Operation,
+	"path": PathLabel, "op": Operation, "operation": Operation,
 	"value": Labelled, "values": Labelled, "val": Labelled, "v": Labelled, "fieldvalue": Labelled,
-	"attributevalue": Labelled, "stringvalue": Labelled, "oldvalue": Labelled, "newvalue": Labelled, "answer": Labelled,
+	"attributevalue": Labelled, "stringvalue": Labelled, "answer": Labelled,
+	"oldvalue": Labelled | Operation, "newvalue": Labelled | Operation,
 	"lat": Latitude, "latitude": Latitude,
 }
 

@@ -150,9 +150,8 @@ var (
 	individuals = newTerms(`customer buyer payer payee beneficiary recipient sender passenger traveller traveler guest
 		patient student pupil employee applicant attendee subscriber donor guardian spouse
 		ship_to bill_to sold_to deliver_to consignee addressee`)
-	prepositions = newTerms(`per of`)
-	streetParts  = newTerms(`apartment apt suite building house road`)
-	ofAddresses  = newTerms(`city town postcode postal_code zip zip_code`)
+	streetParts = newTerms(`apartment apt suite building house road`)
+	ofAddresses = newTerms(`city town postcode postal_code zip zip_code`)
 
 	things = newTerms(`os campaign app application browser library sdk product item sku category brand event page
 		screen file folder table column schema database topic queue service host server cluster node pod container

@@ -23,7 +23,7 @@ var nameParticles = []string{"al", "bin", "da", "de", "del", "den", "der", "di",
 // nextDisplayName returns the first in text[from:to], which has no address. One starts at to, unless text ends there.
 func nextDisplayName(text []byte, from, to int) (Found, bool) {
 	for bracket := indexFrom(text[:to], from, '<'); bracket >= 0; bracket = indexFrom(text[:to], bracket+1, '<') {
-		inside := bytes.TrimPrefix(text[bracket+1:to], []byte("mailto:"))
+		inside := withoutScheme(text[bracket+1 : to])
 		opensAddress := len(inside) == 0 && to < len(text)
 		// An erasure leaves a token in the address's place, and the name must stay hidden if the row is routed again.
 		opensToken := bytes.HasPrefix(inside, []byte(tokenPrefix))
@@ -35,6 +35,14 @@ func nextDisplayName(text []byte, from, to int) (Found, bool) {
 		}
 	}
 	return Found{}, false
+}
+
+func withoutScheme(text []byte) []byte {
+	const scheme = "mailto:"
+	if len(text) >= len(scheme) && bytes.EqualFold(text[:len(scheme)], []byte(scheme)) {
+		return text[len(scheme):]
+	}
+	return text
 }
 
 // nameBefore returns the name that stands before a bracket, if one does. It starts no earlier than floor.
@@ -56,7 +64,8 @@ func nameIn(text []byte) (start, end int) {
 	switch byteAt(text, last) {
 	case '"':
 		start = bytes.LastIndexByte(text[:last], '"') + 1
-		opensValue := bytes.HasSuffix(text[:last], []byte("=")) // as in to="<ann@mail.example>"
+		before := bytes.TrimRight(text[:last], " ")
+		opensValue := bytes.HasSuffix(before, []byte("=")) || bytes.HasSuffix(before, []byte(":")) // to="<ann@…>"
 		if start == 0 || opensValue {
 			return 0, 0
 		}
@@ -78,7 +87,7 @@ func nameStart(text []byte) int {
 	}
 	start := len(text)
 	rest := text
-	for range mostNameWords {
+	for words := 1; words <= mostNameWords; words++ {
 		at := len(bytes.TrimRightFunc(rest, isInWord))
 		word := bytes.TrimLeft(rest[at:], "-.'")
 		first, _ := utf8.DecodeRune(bytes.TrimPrefix(word, []byte("d'")))
@@ -95,7 +104,9 @@ func nameStart(text []byte) int {
 		if !hasSpace {
 			break
 		}
-		rest = bytes.TrimSuffix(rest, []byte(",")) // Lee, Ann
+		if words == 1 { // Lee, Ann is one name, and Paris, Ann Lee is not
+			rest = bytes.TrimSuffix(rest, []byte(","))
+		}
 	}
 	return start
 }

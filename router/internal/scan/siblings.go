@@ -77,7 +77,8 @@ func (s *Scanner) isNoPairsValue(at, end int, verdict personal.Verdict, in *leve
 		return true
 	}
 	isDirection := bytes.EqualFold(text, []byte("asc")) || bytes.EqualFold(text, []byte("desc"))
-	return isDirection || verdict.Kind == schemas.PIIEmail && !bytes.ContainsRune(text, '@')
+	hasAddress := bytes.ContainsRune(text, '@') || pii.TokenInText.Match(text) // as an erasure leaves it
+	return isDirection || verdict.Kind == schemas.PIIEmail && !hasAddress
 }
 
 func (s *Scanner) noteLate(at int, verdict personal.Verdict) {
