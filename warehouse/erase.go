@@ -20,6 +20,8 @@ type People struct {
 	IDs, Tokens []string
 	// OtherIDs are values of the further subject fields, by field.
 	OtherIDs map[string][]string
+	// NoIDs are placeholders such as "guest", which count as NULL does.
+	NoIDs []string
 }
 
 // conditions returns the columns that identify a person, and the conditions that a row has one of the ids or tokens.
@@ -77,7 +79,11 @@ func (p People) ownRow() string {
 	_, hasID, hasToken := p.conditions()
 	id := p.Contract.IDField()
 	if id != "" {
-		hasToken = Identifier(strings.ToUpper(id)) + " IS NULL AND (" + hasToken + ")"
+		isGuest := Identifier(strings.ToUpper(id)) + " IS NULL"
+		if len(p.NoIDs) > 0 {
+			isGuest = "(" + isGuest + " OR " + p.isAmong(p.Contract.Fields[p.Contract.FieldIndex(id)], p.NoIDs) + ")"
+		}
+		hasToken = isGuest + " AND (" + hasToken + ")"
 	}
 	return "(" + hasID + " OR " + hasToken + ")"
 }

@@ -145,8 +145,9 @@ func TestRowsFromBeforeALoginAreThePersonsToo(t *testing.T) {
 	pages.wantTexts([]string{"Rowan"}, []string{"Alder"})
 
 	pages.do("import " + pages.write("later.jsonl", `{"anonymous_id":"her-own-laptop","note":"Hazel"}`+"\n"+
-		`{"anonymous_id":"her-own-laptop","email":"dee@mail.example","note":"Birch"}`))
-	pages.wantTexts([]string{"Hazel"}, []string{"Birch"})
+		`{"anonymous_id":"her-own-laptop","email":"dee@mail.example","note":"Birch"}`+"\n"+
+		`{"anonymous_id":"her-own-laptop","phone":"+447700900456","note":"Aspen"}`))
+	pages.wantTexts([]string{"Hazel"}, []string{"Birch", "Aspen"})
 }
 
 func TestWhatStrangersShareLeadsToNobody(t *testing.T) {
@@ -170,10 +171,36 @@ func TestWhatStrangersShareLeadsToNobody(t *testing.T) {
 				l.do("erase --yes --email ann@mail.example", "Removed 1 vault row")
 				l.do("erase --yes --events --email ann@mail.example", "Removed 0 vault rows")
 				l.wantTexts([]string{"Quince"}, []string{"Medlar"})
-				l.try("erase --yes --subject Guest", "").expect(t, 2, "placeholder")
 			})
 		}
 	}
+}
+
+func TestAnIDThatEveryGuestHas(t *testing.T) {
+	newOrders := func(t *testing.T, id string) lake {
+		l := newLake(t, "orders")
+		l.contract("{name: orders, format: json, pii: {subject: [id]}, " +
+			"fields: [{name: id, type: string}, {name: email, type: string, pii: email}]}")
+		var rows string
+		for _, name := range strings.Fields("ann bob cy dee eve fay gus") {
+			rows += fmt.Sprintf(`{"id":%q,"email":"%s@mail.example"}`+"\n", id, name)
+		}
+		broken := fmt.Sprintf(`{"id":%q,"email":"hal@mail.example",`, id)
+		l.try("import "+l.write("a.jsonl", rows+broken), "")
+		return l
+	}
+
+	t.Run("a known one", func(t *testing.T) {
+		l := newOrders(t, "0")
+		l.do("erase --yes --email ann@mail.example", "Removed 1 vault row", "0 quarantined rows")
+		l.do("erase --yes --email hal@mail.example", "Removed 0 vault rows", "1 quarantined row")
+		l.do("export --subject 0", "Exported 7 rows")
+	})
+	t.Run("another", func(t *testing.T) {
+		l := newOrders(t, "walk_in")
+		l.try("erase --yes --email ann@mail.example", "").expect(t, 1, "may be every guest's")
+		l.wantTexts(nil, []string{"ann@", "bob@"})
+	})
 }
 
 func TestAnotherIDWithThePersonsAddressIsReported(t *testing.T) {
@@ -202,9 +229,10 @@ func TestANameStaysHiddenWhenTheAddressBesideItIsErased(t *testing.T) {
 	l.do("import " + l.write("a.jsonl", strings.Join([]string{
 		`{"text":"Ann Quell <ann@mail.example> wrote"}`,
 		`{"text":"from=Ann+Quell+%3Cann%40mail.example%3E&x=1"}`,
+		`{"more":[["email","Ann Quell (ann@mail.example)"]]}`,
 		`{"more":{"recipient":"Ann@mail.example (Ann Quell)"}}`,
 	}, "\n")))
-	l.do("erase --yes --email ann@mail.example", "from 3 rows of other people")
+	l.do("erase --yes --email ann@mail.example", "from 4 rows of other people")
 	l.do("replay --reroute --force", "Re-routed 1 batch")
 }
 

@@ -152,25 +152,14 @@ func NewSubject(c *schemas.Contract, field *schemas.Field, sent, stored []byte) 
 	return subject, true
 }
 
-// placeholderIDs are what producers write where a row has no id, as WooCommerce gives every guest the customer 0.
-var placeholderIDs = []string{
-	"0", "-1", "guest", "anonymous", "unknown", "none", "null", "undefined", "n/a",
-	"00000000-0000-0000-0000-000000000000",
+// PlaceholderIDs are what producers write where a row has no id, as WooCommerce gives every guest the customer 0.
+var PlaceholderIDs = []string{
+	"0", "-1", "-", "00000000-0000-0000-0000-000000000000",
+	"guest", "Guest", "GUEST", "anonymous", "Anonymous", "ANONYMOUS", "anon", "unknown", "Unknown", "UNKNOWN",
+	"none", "None", "null", "NULL", "nil", "undefined", "n/a", "N/A",
 }
 
-// IsPlaceholderID reports whether an id is one that strangers share.
-func IsPlaceholderID(id string) bool {
-	id = strings.TrimSpace(id)
-	return slices.ContainsFunc(placeholderIDs, func(known string) bool { return strings.EqualFold(id, known) })
-}
-
-// PlaceholderIDs returns those ids in their usual spellings.
-func PlaceholderIDs() (spellings []string) {
-	for _, id := range placeholderIDs {
-		spellings = append(spellings, id, strings.ToUpper(id), strings.ToUpper(id[:1])+id[1:])
-	}
-	return spellings
-}
+func isPlaceholderID(id Identifier) bool { return slices.Contains(PlaceholderIDs, id.Names[0].Value) }
 
 // NormalSubject returns text as a subject's column would hold it. It returns false if that could not.
 func NormalSubject(field *schemas.Field, text []byte) ([]byte, bool) {

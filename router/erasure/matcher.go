@@ -94,9 +94,10 @@ func (m *Matcher) matchParty(at Place, p *Party) Scope {
 	}
 	for _, other := range p.Others {
 		switch {
-		case len(p.IDs) > 0 && !slices.ContainsFunc(p.IDs, other.Spells):
+		case !p.isGuest() && !slices.ContainsFunc(p.IDs, other.Spells):
 		case p.IsOverruled(other):
-		case other.Kind() != Email && m.hasStrangersAddress(at, p): // a household shares a number, or a device
+		case other.Kind() != Email && m.hasStrangers(Email, at, p): // a household shares a number, or a device
+		case other.Kind() == OtherID && !p.hasKind(Email) && m.hasStrangers(Phone, at, p):
 		default:
 			names = append(names, other.Names...)
 		}
@@ -104,19 +105,19 @@ func (m *Matcher) matchParty(at Place, p *Party) Scope {
 	return m.matchOwner(at, names)
 }
 
-// hasStrangersAddress reports whether a party has addresses of its own, of which none is listed.
-func (m *Matcher) hasStrangersAddress(at Place, p *Party) bool {
-	hasAddress := false
+// hasStrangers reports whether a party has addresses of its own, or numbers, of which none is listed.
+func (m *Matcher) hasStrangers(kind Kind, at Place, p *Party) bool {
+	hasAny := false
 	for _, other := range p.Others {
-		if other.Kind() != Email || p.IsOverruled(other) {
+		if other.Kind() != kind || p.IsOverruled(other) {
 			continue
 		}
 		if slices.ContainsFunc(other.Names, func(name Name) bool { return m.isListed(at, name) }) {
 			return false
 		}
-		hasAddress = true
+		hasAny = true
 	}
-	return hasAddress
+	return hasAny
 }
 
 // matchOwner says what must be erased of a row that belongs to whoever has one of the names.

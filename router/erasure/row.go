@@ -37,12 +37,16 @@ type Party struct {
 func (p *Party) add(identifier Identifier, ok bool) {
 	switch {
 	case !ok:
-	case !identifier.Kind().IsContact() && IsPlaceholderID(identifier.Names[0].Value):
 	case identifier.Kind() == ID && identifier.Certainty == Certain:
 		p.IDs = append(p.IDs, identifier)
 	default:
 		p.Others = append(p.Others, identifier)
 	}
+}
+
+// isGuest is true of a party with no id, or with one that strangers share.
+func (p *Party) isGuest() bool {
+	return len(p.IDs) == 0 || len(p.IDs) == 1 && isPlaceholderID(p.IDs[0])
 }
 
 // IsOverruled reports whether the party has a surer identifier of the same kind.
@@ -201,11 +205,13 @@ func (p *Party) hasKind(kind Kind) bool {
 }
 
 // joinSides makes one party of the rows before and after a change, unless they have different ids.
+// A placeholder on both sides is not the same id.
 func (e *Evidence) joinSides() {
 	if len(e.Owner.IDs) == 0 {
 		e.Owner.IDs = e.Before.IDs
 	}
-	if len(e.Before.IDs) == 0 || slices.Contains(e.Owner.IDs[0].Names, e.Before.IDs[0].Names[0]) {
+	if len(e.Before.IDs) == 0 ||
+		!e.Before.isGuest() && slices.Contains(e.Owner.IDs[0].Names, e.Before.IDs[0].Names[0]) {
 		e.Owner.Others = append(e.Owner.Others, e.Before.Others...)
 		e.Before = Party{}
 	}

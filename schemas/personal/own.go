@@ -22,7 +22,8 @@ var (
 	ownDestinations = newTerms(`bill_to sold_to ship_to reply_to`)
 
 	// devices are what a person's rows have in common before a login.
-	devices = newTerms(`session anonymous anon distinct visitor device browser cookie installation pseudo`)
+	devices = newTerms(`session anonymous anon distinct visitor device browser cookie installation pseudo
+		sessionid ga_client idfa gaid`)
 
 	further = newTerms(`alternate alt secondary additional backup recovery old previous`)
 	// senders are whom a message is about, if it has no subject.

@@ -4,6 +4,7 @@
 //	rows.go                 finds the rows of a batch that have some names, by its files' indexes
 //	people.go, handle.go    learn from those rows what else the people are known by
 //	devices.go              does so for their sessions and anonymous ids
+//	placeholders.go         keeps them from following an id that all guests have
 //	search.go, sources.go   repeat both until nothing new turns up, in one source and across them
 //	topic.go                searches the records that have yet to land, too
 //	suppress.go             keeps the people's earlier records from landing

@@ -29,11 +29,8 @@ func IsBlank(name string) bool {
 // IsNumber reports whether an id is one that each table counts by itself, so that it names another person in each.
 func IsNumber(id string) bool { return strings.Trim(id, "+-0123456789 ") == "" }
 
-// CheckID fails if an id names nobody, or if no source has a subject field that can hold it.
+// CheckID fails if no source has a subject field that can hold an id.
 func CheckID(id string, contracts []*schemas.Contract) error {
-	if erasure.IsPlaceholderID(id) {
-		return errors.New("one of the ids is a placeholder such as guest or 0, which many people share; give --email")
-	}
 	err := fmt.Errorf("the contract of %s has no pii.subject, so people can be found only by --email",
 		contracts[0].Name)
 	for _, contract := range contracts {
@@ -57,6 +54,8 @@ type request struct {
 	// hasID is true once a row has shown the person's id, in this source or in one with the same ids.
 	// No handle gives them another id then.
 	hasID bool
+	// isIDDeduced is true if the command gave no id, but an address or a session that led to one.
+	isIDDeduced bool
 	// guesses counts the person's contacts that no marked field has, and devices their sessions and the like.
 	guesses, devices int
 }
@@ -75,8 +74,8 @@ type knowledge struct {
 	requests []*request
 	ids      map[erasure.Name]*knownID // by each of its names
 	handles  map[erasure.Name]*handle  // likewise
-	// placeholders has the tokens of ids such as "guest". Once a row's vault row is erased, it shows only those.
-	placeholders map[erasure.Name]bool
+	// placeholders has the ids such as "guest", as bronze has them.
+	placeholders []string
 	// erased has the names of earlier erasures, and is nil if there were none.
 	erased *erasure.Matcher
 	// unsearched has the names that are yet to be searched for, each with its handle if it has one.
@@ -111,19 +110,6 @@ func newKnowledge(source rewrite.Source, people People) (*knowledge, error) {
 		}
 	}
 	return k, nil
-}
-
-func storedPlaceholders(c *schemas.Contract, r *router.Router) map[erasure.Name]bool {
-	if c.IDField() == "" {
-		return nil
-	}
-	stored := map[erasure.Name]bool{}
-	for _, spelling := range erasure.PlaceholderIDs() {
-		if id, fits := r.Subject(c.IDField(), spelling); fits {
-			stored[id.Stored()] = true
-		}
-	}
-	return stored
 }
 
 func (k *knowledge) newRequest() *request {
@@ -220,9 +206,8 @@ func (k *knowledge) addHandle(value erasure.Identifier, r *request) *handle {
 // learn takes in what a row says.
 func (k *knowledge) learn(e *erasure.Evidence) {
 	for _, party := range []*erasure.Party{&e.Owner, &e.Before} {
-		// With several ids, there is no telling whose each contact is.
-		if len(party.IDs) == 0 || len(party.IDs) == 1 && !k.placeholders[party.IDs[0].Stored()] {
-			k.learnOf(party)
+		if len(party.IDs) <= 1 { // or else there is no telling whose each contact is
+			k.learnOf(k.withoutPlaceholder(party))
 		}
 	}
 }
@@ -278,6 +263,7 @@ func (k *knowledge) settle() {
 		k.adoptSameIDs(h)
 		if holder, ok := k.soleHolder(h); ok && !h.request.hasID {
 			h.request.hasID = true
+			h.request.isIDDeduced = true
 			k.addID(holder, h.request)
 		}
 		if h.isNamed && h.kind == erasure.Email && k.standing(h) == removeRows {
@@ -409,7 +395,7 @@ func (k *knowledge) asked() (names []erasure.Name) {
 
 // inBronze returns the people as bronze has them, with the handles that pass a test.
 func (k *knowledge) inBronze(wanted func(*handle) bool) warehouse.People {
-	people := warehouse.People{Contract: k.contract, OtherIDs: map[string][]string{}}
+	people := warehouse.People{Contract: k.contract, OtherIDs: map[string][]string{}, NoIDs: k.placeholders}
 	for _, known := range k.ids {
 		people.IDs = append(people.IDs, known.id.Stored().Value)
 	}

@@ -134,6 +134,9 @@ func (s *search) catchUp(ctx context.Context) error {
 // run searches for each name that turns up, until no row shows a new one.
 func (s *search) run(ctx context.Context) error {
 	for {
+		if err := s.known.checkDeducedIDs(); err != nil {
+			return err
+		}
 		if len(s.known.unsearched) == 0 {
 			if err := s.scanWarehouse(ctx); err != nil {
 				return err

@@ -54,7 +54,9 @@ func (k *knowledge) adopt(from *knowledge) {
 	hasSameIDs := haveSameIDs(from.contract, k.contract)
 	for _, theirs := range from.requests {
 		if hasSameIDs && theirs.hasID {
-			k.requests[theirs.number].hasID = true
+			own := k.requests[theirs.number]
+			own.hasID = true
+			own.isIDDeduced = own.isIDDeduced || theirs.isIDDeduced
 		}
 	}
 	for _, known := range from.ids {
