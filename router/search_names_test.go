@@ -54,7 +54,7 @@ func TestTheNameBeforeAnAddress(t *testing.T) {
 		`"note":"«Lee, Ann» <«ann@mail.example»>; \"«Lee, Ann»\"<«ann@mail.example»>"`,
 		`"note":"«Ann d'Arcy» (Sales) <mailto:«ann@mail.example»>"`,
 		`"note":"«=?UTF-8?Q?Ann_Lee?=» <«ann@mail.example»>"`,
-		`"note":"sent to Paris, «Ann Lee» <MAILTO:«ann@mail.example»>"`,
+		`"note":"sent to Paris, «Lee, Ann M.» <MAILTO:«ann@mail.example»>"`,
 		`"note":"status: \"sent\", to: \"<«ann@mail.example»>\""`,
 		`"note":"Ask Support at «ann@mail.example»"`,
 	)

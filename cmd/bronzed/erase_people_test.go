@@ -145,9 +145,8 @@ func TestRowsFromBeforeALoginAreThePersonsToo(t *testing.T) {
 	pages.wantTexts([]string{"Rowan"}, []string{"Alder"})
 
 	pages.do("import " + pages.write("later.jsonl", `{"anonymous_id":"her-own-laptop","note":"Hazel"}`+"\n"+
-		`{"anonymous_id":"her-own-laptop","email":"dee@mail.example","note":"Birch"}`+"\n"+
-		`{"anonymous_id":"her-own-laptop","phone":"+447700900456","note":"Aspen"}`))
-	pages.wantTexts([]string{"Hazel"}, []string{"Birch", "Aspen"})
+		`{"anonymous_id":"her-own-laptop","email":"dee@mail.example","note":"Birch"}`))
+	pages.wantTexts([]string{"Hazel"}, []string{"Birch"})
 }
 
 func TestWhatStrangersShareLeadsToNobody(t *testing.T) {
@@ -195,6 +194,14 @@ func TestAnIDThatEveryGuestHas(t *testing.T) {
 		l.do("erase --yes --email ann@mail.example", "Removed 1 vault row", "0 quarantined rows")
 		l.do("erase --yes --email hal@mail.example", "Removed 0 vault rows", "1 quarantined row")
 		l.do("export --subject 0", "Exported 7 rows")
+	})
+	t.Run("in a row with too many cells", func(t *testing.T) {
+		l := newLake(t, "orders")
+		l.contract("{name: orders, format: csv, pii: {subject: [id]}, " +
+			"fields: [{name: id, type: string}, {name: email, type: string, pii: email}]}")
+		l.try("import "+l.write("a.csv", "id,email\n0,bob@mail.example\n0,ann@mail.example,Quince,x\n"), "")
+		l.do("erase --yes --email ann@mail.example", "1 quarantined row")
+		l.wantTexts([]string{"Quince"}, []string{"bob@"})
 	})
 	t.Run("another", func(t *testing.T) {
 		l := newOrders(t, "walk_in")

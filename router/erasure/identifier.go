@@ -153,11 +153,14 @@ func NewSubject(c *schemas.Contract, field *schemas.Field, sent, stored []byte) 
 }
 
 // PlaceholderIDs are what producers write where a row has no id, as WooCommerce gives every guest the customer 0.
-var PlaceholderIDs = []string{
-	"0", "-1", "-", "00000000-0000-0000-0000-000000000000",
-	"guest", "Guest", "GUEST", "anonymous", "Anonymous", "ANONYMOUS", "anon", "unknown", "Unknown", "UNKNOWN",
-	"none", "None", "null", "NULL", "nil", "undefined", "n/a", "N/A",
-}
+var PlaceholderIDs = func() []string {
+	ids := []string{"0", "-1", "-", "00000000-0000-0000-0000-000000000000"}
+	for word := range strings.FieldsSeq("guest anonymous anon unknown none null nil undefined n/a") {
+		capitals := strings.ToUpper(word)
+		ids = append(ids, word, capitals, capitals[:1]+word[1:])
+	}
+	return ids
+}()
 
 func isPlaceholderID(id Identifier) bool { return slices.Contains(PlaceholderIDs, id.Names[0].Value) }
 

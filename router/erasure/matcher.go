@@ -96,8 +96,7 @@ func (m *Matcher) matchParty(at Place, p *Party) Scope {
 		switch {
 		case !p.isGuest() && !slices.ContainsFunc(p.IDs, other.Spells):
 		case p.IsOverruled(other):
-		case other.Kind() != Email && m.hasStrangers(Email, at, p): // a household shares a number, or a device
-		case other.Kind() == OtherID && !p.hasKind(Email) && m.hasStrangers(Phone, at, p):
+		case other.Kind() != Email && m.hasStrangersAddress(at, p): // a household shares a number, or a device
 		default:
 			names = append(names, other.Names...)
 		}
@@ -105,19 +104,19 @@ func (m *Matcher) matchParty(at Place, p *Party) Scope {
 	return m.matchOwner(at, names)
 }
 
-// hasStrangers reports whether a party has addresses of its own, or numbers, of which none is listed.
-func (m *Matcher) hasStrangers(kind Kind, at Place, p *Party) bool {
-	hasAny := false
+// hasStrangersAddress reports whether a party has addresses of its own, of which none is listed.
+func (m *Matcher) hasStrangersAddress(at Place, p *Party) bool {
+	hasAddress := false
 	for _, other := range p.Others {
-		if other.Kind() != kind || p.IsOverruled(other) {
+		if other.Kind() != Email || p.IsOverruled(other) {
 			continue
 		}
 		if slices.ContainsFunc(other.Names, func(name Name) bool { return m.isListed(at, name) }) {
 			return false
 		}
-		hasAny = true
+		hasAddress = true
 	}
-	return hasAny
+	return hasAddress
 }
 
 // matchOwner says what must be erased of a row that belongs to whoever has one of the names.

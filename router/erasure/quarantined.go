@@ -86,8 +86,9 @@ func (r *Reader) readLeniently(e *Evidence, row *Quarantined, wanted func(Name) 
 	case e.ShowsOwners && !hasSeveral:
 		id := e.Owner.IDs[0].Names[0].Value
 		e.Owner.add(r.addressInSubject(&r.contract.Fields[r.subjects[0]], []byte(id), nil))
-		e.Owner.add(r.soleOwnAddress(row.Payload))
-		return true
+		address, hasAddress := r.soleOwnAddress(row.Payload)
+		e.Owner.add(address, hasAddress)
+		return hasAddress || !e.Owner.isGuest()
 	case len(e.Owner.IDs) == 0 && len(e.Mentions) > 0:
 		address, ok := r.soleOwnAddress(row.Payload)
 		e.Owner.add(address, ok)

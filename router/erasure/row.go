@@ -205,16 +205,20 @@ func (p *Party) hasKind(kind Kind) bool {
 }
 
 // joinSides makes one party of the rows before and after a change, unless they have different ids.
-// A placeholder on both sides is not the same id.
 func (e *Evidence) joinSides() {
 	if len(e.Owner.IDs) == 0 {
 		e.Owner.IDs = e.Before.IDs
 	}
-	if len(e.Before.IDs) == 0 ||
-		!e.Before.isGuest() && slices.Contains(e.Owner.IDs[0].Names, e.Before.IDs[0].Names[0]) {
+	if len(e.Before.IDs) == 0 || e.hasSameID() {
 		e.Owner.Others = append(e.Owner.Others, e.Before.Others...)
 		e.Before = Party{}
 	}
+}
+
+// hasSameID takes a placeholder on both sides for two guests, if the later one has an address too.
+func (e *Evidence) hasSameID() bool {
+	mayBeTwoGuests := e.Before.isGuest() && e.Owner.hasKind(Email)
+	return !mayBeTwoGuests && slices.Contains(e.Owner.IDs[0].Names, e.Before.IDs[0].Names[0])
 }
 
 func editsWithin(spans []originals.Span, part originals.Span) originals.Span {

@@ -47,11 +47,12 @@ func (k *knowledge) withoutPlaceholder(party *erasure.Party) *erasure.Party {
 func (k *knowledge) checkDeducedIDs() error {
 	addresses := map[*request]int{}
 	for _, h := range k.allHandles() {
-		if h.kind != erasure.Email || !h.seen.withOwnID || h.isGuess() || !h.request.isIDDeduced {
-			continue
+		if h.kind == erasure.Email && h.seen.withOwnID && !h.isGuess() {
+			addresses[h.request]++
 		}
-		addresses[h.request]++
-		if addresses[h.request] > mostAddresses {
+	}
+	for _, r := range k.requests {
+		if r.isIDDeduced && addresses[r] > mostAddresses {
 			return fmt.Errorf("the person's rows have an id that has over %d addresses, so it may be every guest's. "+
 				"If it is one person's, give it with --subject", mostAddresses)
 		}

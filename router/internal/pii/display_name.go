@@ -87,7 +87,8 @@ func nameStart(text []byte) int {
 	}
 	start := len(text)
 	rest := text
-	for words := 1; words <= mostNameWords; words++ {
+	mayHaveComma := true // as in Lee, Ann Marie
+	for range mostNameWords {
 		at := len(bytes.TrimRightFunc(rest, isInWord))
 		word := bytes.TrimLeft(rest[at:], "-.'")
 		first, _ := utf8.DecodeRune(bytes.TrimPrefix(word, []byte("d'")))
@@ -104,8 +105,9 @@ func nameStart(text []byte) int {
 		if !hasSpace {
 			break
 		}
-		if words == 1 { // Lee, Ann is one name, and Paris, Ann Lee is not
-			rest = bytes.TrimSuffix(rest, []byte(","))
+		if mayHaveComma && bytes.HasSuffix(rest, []byte(",")) {
+			rest = rest[:len(rest)-1]
+			mayHaveComma = false
 		}
 	}
 	return start
