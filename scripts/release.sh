@@ -53,7 +53,7 @@ for platform; do
 	cp -R README.md CHANGELOG.md CONTRIBUTING.md docs "$stage/completions" "$stage/$name"
 	mkdir -p "$stage/$name/deploy" "$stage/$name/packs/studio"
 	cp -R packs/shop "$stage/$name/packs"
-	cp -R packs/studio/{README.md,docs} "$stage/$name/packs/studio"
+	cp -R packs/studio/{README.md,docs,contracts} "$stage/$name/packs/studio"
 	cp -R deploy/{grafana,kubernetes,prometheus} "$stage/$name/deploy"
 	COPYFILE_DISABLE=1 tar -C "$stage" -czf "dist/$name.tar.gz" "$name" # or macOS adds ._ files
 	archives+=("$name.tar.gz")
