@@ -162,7 +162,8 @@ var PlaceholderIDs = func() []string {
 	return ids
 }()
 
-func isPlaceholderID(id Identifier) bool { return slices.Contains(PlaceholderIDs, id.Names[0].Value) }
+// IsPlaceholder reports whether an id was sent as one of the PlaceholderIDs. A token alone cannot show that.
+func (i Identifier) IsPlaceholder() bool { return slices.Contains(PlaceholderIDs, i.Names[0].Value) }
 
 // NormalSubject returns text as a subject's column would hold it. It returns false if that could not.
 func NormalSubject(field *schemas.Field, text []byte) ([]byte, bool) {

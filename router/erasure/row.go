@@ -46,7 +46,7 @@ func (p *Party) add(identifier Identifier, ok bool) {
 
 // isGuest is true of a party with no id, or with one that strangers share.
 func (p *Party) isGuest() bool {
-	return len(p.IDs) == 0 || len(p.IDs) == 1 && isPlaceholderID(p.IDs[0])
+	return len(p.IDs) == 0 || len(p.IDs) == 1 && p.IDs[0].IsPlaceholder()
 }
 
 // IsOverruled reports whether the party has a surer identifier of the same kind.

@@ -34,8 +34,7 @@ func (k *knowledge) withoutPlaceholder(party *erasure.Party) *erasure.Party {
 		return party
 	}
 	id := party.IDs[0]
-	if !slices.Contains(k.placeholders, id.Stored().Value) &&
-		!slices.Contains(erasure.PlaceholderIDs, id.Names[0].Value) {
+	if !id.IsPlaceholder() && !slices.Contains(k.placeholders, id.Stored().Value) {
 		return party
 	}
 	guest := *party
